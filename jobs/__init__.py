@@ -1,0 +1,1 @@
+"""Runs the library's stages on Spark."""

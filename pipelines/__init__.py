@@ -1,0 +1,1 @@
+"""Prefect flows, schedules and the `wv` command."""

@@ -1,0 +1,1 @@
+"""One module a group of `wv` commands. Heavy imports wait until a command runs."""

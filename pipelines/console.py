@@ -1,0 +1,68 @@
+"""What the command shows: results on standard output, progress and logs on standard error."""
+
+import json
+import logging
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from wvcore import progress
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters escaped, so that it cannot drive the terminal."""
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+
+
+def complain(message: str) -> None:
+    print("error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=1, allow_nan=False))
+
+
+def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+    """Aligned columns; floats get three decimals and None a dash."""
+
+    def cell(value: object) -> str:
+        return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(str(value))
+
+    lines = [[cell(value) for value in row] for row in ([header, *rows] if header else rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(text.ljust(width) for text, width in zip(line, widths, strict=True)).rstrip())
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time: a live progress bar redirects the stream to print above itself.
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+@contextmanager
+def _bar(label: str, total: float, unit: str) -> Iterator[progress.Advance]:
+    from rich import progress as rich
+    from rich.console import Console
+
+    label_column, rate_column = (
+        rich.TextColumn(f"{{task.{field}}}", markup=False) for field in ("description", "fields[rate]")
+    )
+    columns = label_column, rich.BarColumn(), rich.TaskProgressColumn(), rate_column, rich.TimeRemainingColumn()
+    with rich.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        task = bars.add_task(label, total=total, rate="")
+
+        def advance(amount: float) -> None:
+            speed = bars.tasks[0].speed
+            bars.update(task, advance=amount, rate=f"{progress.abbreviate(speed)} {unit}/s" if speed else "")
+
+        yield advance
+
+
+def show_logs() -> None:
+    log = progress.log
+    log.handlers, log.propagate = [_StandardError()], False
+    log.setLevel(logging.INFO)
+    progress.set_display(_bar if sys.stderr.isatty() else progress.log_lines)

@@ -1,0 +1,123 @@
+"""The files of one version folder."""
+
+import hashlib
+import io
+from dataclasses import asdict
+
+import numpy as np
+import pyarrow as pa
+
+from wvcore.artifacts.model import Model
+from wvcore.errors import UserError
+from wvcore.storage.location import Location
+from wvcore.storage.parquet import parquet_writer, read_table, write_table
+from wvcore.storage.records import Record, read_record, write_record
+from wvcore.text.ngrams import NgramScheme, NgramVectors
+from wvcore.text.pipeline import TextPipeline
+from wvcore.text.tokenizer import Tokenizer
+
+MANIFEST = "manifest.json"
+_GROUP_BYTES = 16 << 20
+
+
+def vector_column(matrix: np.ndarray) -> pa.FixedSizeListArray:
+    return pa.FixedSizeListArray.from_arrays(np.ascontiguousarray(matrix).reshape(-1), matrix.shape[1])
+
+
+def _row_blocks(array: np.ndarray) -> list[slice]:
+    """Trainers' tables are padded, so a copy is needed to write them; a block at a time keeps it small."""
+    rows = max(1, _GROUP_BYTES // max(1, array[:1].nbytes))
+    return [slice(start, start + rows) for start in range(0, len(array), rows)]
+
+
+def write_array(file: Location, array: np.ndarray) -> None:
+    with file.create() as sink:
+        header = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
+        np.lib.format.write_array_header_1_0(sink, header)
+        for block in _row_blocks(array):
+            sink.write(np.ascontiguousarray(array[block]).data)
+
+
+def read_array(file: Location) -> np.ndarray:
+    """Memory-mapped where the file is local."""
+    try:
+        return np.asarray(np.load(file.url, mmap_mode="r") if file.is_local else np.load(io.BytesIO(file.read_bytes())))
+    except (ValueError, EOFError, FileNotFoundError) as error:
+        raise UserError(f"{file} is missing or damaged ({error}). Restore it, or use another version.") from None
+
+
+def _write_vector_table(file: Location, model: Model) -> None:
+    vector_type = pa.list_(pa.float32(), model.matrix.shape[1])
+    schema = pa.schema({"id": pa.int32(), "word": pa.string(), "count": pa.int64(), "vector": vector_type})
+    ids = np.arange(len(model.words), dtype=np.int32)
+    # Trained floats do not compress.
+    compression = {"id": "zstd", "word": "snappy", "count": "zstd", "vector.list.element": "none"}
+    with parquet_writer(file, schema, compression=compression, write_statistics=["id", "word", "count"]) as writer:
+        for block in _row_blocks(model.matrix):
+            words = model.words[block].cast(pa.string())
+            columns = [ids[block], words, model.counts[block], vector_column(model.matrix[block])]
+            writer.write_table(pa.table(columns, schema=schema))
+
+
+def write_model_files(folder: Location, model: Model) -> None:
+    """Everything but the manifest."""
+    _write_vector_table(folder / "vectors.parquet", model)
+    write_array(folder / "vectors.npy", model.matrix)
+    for name, array in model.state.items():
+        write_array(folder / "state" / f"{name}.npy", array)
+    if model.ngrams is not None:
+        write_array(folder / "ngram_buckets.npy", model.ngrams.buckets)
+        write_array(folder / "ngram_vectors.npy", model.ngrams.matrix)
+    if model.text.phrases is not None:
+        write_table(folder / "phrases.parquet", model.text.phrases)
+    if model.text.bpe is not None:
+        (folder / "tokenizer.json").write_bytes(model.text.bpe.encode())
+
+
+def checksum(file: Location) -> Record:
+    digest, size = hashlib.sha256(), 0
+    with file.open() as source:
+        while block := source.read(1 << 22):
+            digest.update(block)
+            size += len(block)
+    return {"bytes": size, "sha256": digest.hexdigest()}
+
+
+def files_under(folder: Location) -> list[str]:
+    store, path = folder.resolve()
+    return sorted(name.removeprefix(path).lstrip("/") for name in store.find(path))
+
+
+def write_manifest(folder: Location, model: Model) -> None:
+    """Written last, with a checksum of every file then in the folder."""
+    layout = {
+        "words": len(model.words),
+        "dim": model.matrix.shape[1],
+        "tokenizer": model.text.tokenizer.to_record(),
+        "ngrams": asdict(model.ngrams.scheme) if model.ngrams else None,
+        "state": list(model.state),
+        "files": {name: checksum(folder / name) for name in files_under(folder)},
+    }
+    body = {key: value for key, value in model.manifest.items() if not key.startswith("format")}
+    write_record(folder / MANIFEST, "model", body | layout)
+
+
+def read_manifest(folder: Location) -> Record:
+    return read_record(folder / MANIFEST, "model")
+
+
+def read_model(folder: Location) -> Model:
+    manifest = read_manifest(folder)
+    table = read_table(folder / "vectors.parquet", ["word", "count"])
+    ngrams = None
+    if manifest["ngrams"]:
+        arrays = read_array(folder / "ngram_buckets.npy"), read_array(folder / "ngram_vectors.npy")
+        ngrams = NgramVectors(NgramScheme(**manifest["ngrams"]), *arrays)
+    text = TextPipeline(
+        Tokenizer.from_record(manifest["tokenizer"]),
+        read_table(folder / "phrases.parquet") if "phrases.parquet" in manifest["files"] else None,
+        (folder / "tokenizer.json").read_bytes().decode() if "tokenizer.json" in manifest["files"] else None,
+    )
+    state = {name: read_array(folder / "state" / f"{name}.npy") for name in manifest["state"]}
+    matrix = read_array(folder / "vectors.npy")
+    return Model(table["word"].combine_chunks(), table["count"].to_numpy(), matrix, text, ngrams, state, manifest)

@@ -1,0 +1,1 @@
+"""Raw input: finding files, packing them into tasks and reading their text."""

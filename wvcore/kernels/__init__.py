@@ -1,0 +1,1 @@
+"""The pieces that compiled kernels are built from."""

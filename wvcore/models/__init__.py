@@ -1,0 +1,1 @@
+"""One folder a model family; `registry` names them."""

@@ -1,0 +1,1 @@
+"""The run file: its sections, their limits, and how it is read."""

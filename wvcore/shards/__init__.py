@@ -1,0 +1,1 @@
+"""Token shards: the tokenized corpus as Parquet, independent of any vocabulary."""

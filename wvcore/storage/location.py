@@ -1,0 +1,142 @@
+"""A file or folder on a local disk or on any fsspec store."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import IO, Any
+
+from wvcore.errors import UserError
+
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+_SECRETS = re.compile(r"(?<=://)[^/@\s]+@|\?\S*")
+
+
+def is_url(name: str) -> bool:
+    return _URL.match(name) is not None
+
+
+def without_secrets(name: str) -> str:
+    """A path or URL as it may be logged or stored: no user, password or signed query."""
+    return _SECRETS.sub("", name) if is_url(name) else name
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    """Small and picklable, so tasks carry it to executors. `str()` of it never shows credentials."""
+
+    url: str
+
+    @classmethod
+    def of(cls, name: str | os.PathLike[str] | Location) -> Location:
+        if isinstance(name, Location):
+            return name
+        name = os.fspath(name).removeprefix("file://")
+        return cls(name.rstrip("/") if is_url(name) else os.path.abspath(os.path.expanduser(name)))
+
+    def __truediv__(self, name: str) -> Location:
+        return Location(f"{self.url.rstrip('/')}/{name}")
+
+    def __str__(self) -> str:
+        return without_secrets(self.url)
+
+    def __repr__(self) -> str:
+        return f"Location({str(self)!r})"
+
+    @property
+    def name(self) -> str:
+        return str(self).rpartition("/")[2]
+
+    @property
+    def parent(self) -> Location:
+        return Location(self.url.rpartition("/")[0] or "/")
+
+    @property
+    def is_local(self) -> bool:
+        return not is_url(self.url)
+
+    def resolve(self) -> tuple[Any, str]:
+        """The fsspec file system, and this location's path in it."""
+        import fsspec
+
+        if self.is_local:
+            return fsspec.filesystem("file"), self.url
+        try:
+            # Other processes write the same store, so a cached listing would be wrong.
+            return fsspec.core.url_to_fs(self.url, use_listings_cache=False)
+        except (ImportError, ValueError) as error:
+            raise UserError(f"Cannot open {self}: {error}. For s3://, run: pip install s3fs") from None
+
+    def exists(self) -> bool:
+        if self.is_local:
+            return os.path.exists(self.url)
+        store, path = self.resolve()
+        return bool(store.exists(path))
+
+    def children(self) -> list[Location]:
+        """What a folder holds, by name; nothing if there is no such folder."""
+        try:
+            if self.is_local:
+                names = os.listdir(self.url)
+            else:
+                store, path = self.resolve()
+                listed = (child.rstrip("/") for child in store.ls(path, detail=False))
+                names = [child.rpartition("/")[2] for child in listed if child != path]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return [self / name for name in sorted(names)]
+
+    def open(self) -> IO[bytes]:
+        if self.is_local:
+            return open(self.url, "rb")
+        store, path = self.resolve()
+        return store.open(path, "rb")
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
+    @contextmanager
+    def create(self) -> Iterator[IO[bytes]]:
+        """Write a file that appears whole or not at all: by rename on a disk, by one upload on a store."""
+        if not self.is_local:
+            with tempfile.NamedTemporaryFile() as spool:
+                yield spool.file
+                spool.flush()
+                store, path = self.resolve()
+                store.put_file(spool.name, path)
+            return
+        os.makedirs(self.parent.url, exist_ok=True)
+        # Spark and pyarrow pass over names that start with a dot, so a killed writer's leavings are never read.
+        partial = (self.parent / f".{uuid.uuid4().hex}.partial").url
+        try:
+            with open(partial, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(partial, self.url)
+        except BaseException:
+            with suppress(OSError):
+                os.unlink(partial)
+            raise
+
+    def write_bytes(self, data: bytes) -> None:
+        with self.create() as file:
+            file.write(data)
+
+    def remove(self) -> None:
+        """Delete a file or a whole folder, if it is there."""
+        with suppress(FileNotFoundError):
+            if not self.is_local:
+                store, path = self.resolve()
+                store.rm(path, recursive=True)
+            elif os.path.isdir(self.url):
+                shutil.rmtree(self.url)
+            else:
+                os.unlink(self.url)

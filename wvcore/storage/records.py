@@ -1,0 +1,43 @@
+"""Versioned JSON records, and the fingerprints that name stage output."""
+
+import hashlib
+import json
+from typing import Any
+
+from wvcore.errors import UserError
+from wvcore.storage.location import Location
+
+Record = dict[str, Any]
+
+# Every kind of stored record and its current version, which also covers the files that the record describes.
+FORMAT_VERSIONS = {"stage": 1, "pack": 1, "model": 1, "decision": 1, "checkpoint": 1, "lease": 1}
+
+
+def fingerprint(*parts: object) -> str:
+    """A name for JSON values: equal values give equal names, in any process."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def write_record(file: Location, kind: str, body: Record) -> None:
+    record = {"format": f"wvcore.{kind}", "format_version": FORMAT_VERSIONS[kind], **body}
+    file.write_bytes(json.dumps(record, indent=1, allow_nan=False).encode() + b"\n")
+
+
+def read_record(file: Location, kind: str) -> Record:
+    try:
+        record = json.loads(file.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{file} is damaged ({error}). Restore it, or delete {file.parent} and run again.") from None
+    return check_format(record, kind, file)
+
+
+def check_format(record: Any, kind: str, file: Location) -> Record:
+    """Refuse a record of another kind, or of a newer version than this release knows."""
+    if not isinstance(record, dict) or record.get("format") != f"wvcore.{kind}":
+        raise UserError(f"{file} is not a wvcore {kind} record. Check the path.")
+    found, known = record.get("format_version"), FORMAT_VERSIONS[kind]
+    if not isinstance(found, int) or found > known:
+        raise UserError(
+            f"{file} has {kind} format version {found}, and this wvcore reads up to {known}. Upgrade wvcore."
+        )
+    return record

@@ -1,0 +1,1 @@
+"""From strings to the tokens that a model knows."""

@@ -1,0 +1,1 @@
+"""What every trainer shares: the outer loop, its input and its checkpoints."""

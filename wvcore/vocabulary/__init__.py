@@ -1,0 +1,1 @@
+"""Exact word counts, and the sampling tables that follow from them."""
