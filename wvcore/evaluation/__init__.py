@@ -1,0 +1,1 @@
+"""Scoring a model: on labelled word pairs and analogies, and on held-out documents."""

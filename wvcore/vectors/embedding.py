@@ -1,0 +1,90 @@
+"""One vector for each text: the mean of its tokens' vectors."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from wvcore.artifacts.model import Model
+from wvcore.errors import UserError
+from wvcore.vectors.index import WordIndex
+from wvcore.vectors.parallel import in_parallel
+
+Weighting = Literal["mean", "frequency"]
+
+# A token of corpus frequency f weighs a / (a + f): the smooth inverse frequency of Arora, Liang and Ma (2017).
+_SMOOTHING = 1e-3
+_BATCH_BYTES = 4 << 20
+
+
+def as_texts(texts: Iterable[str | None] | pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A missing text is an empty one."""
+    if isinstance(texts, str):
+        raise UserError("embed takes a list of texts, and got one string. Write embed([text]).")
+    try:
+        if not isinstance(texts, pa.Array | pa.ChunkedArray):
+            texts = pa.array(list(texts), from_pandas=True)
+    except (pa.ArrowException, UnicodeError) as error:
+        raise UserError(f"embed takes strings, or lists of tokens: {error}") from None
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.combine_chunks()
+    if isinstance(texts.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        return texts.cast(pa.large_list(pa.large_string())).fill_null([])
+    return texts.cast(pa.large_string()).fill_null("")
+
+
+class Embedder:
+    def __init__(self, model: Model, index: WordIndex) -> None:
+        self._model, self._index = model, index
+
+    def embed(self, texts: pa.Array, weighting: Weighting, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """(vectors, how many tokens of each text had a vector). `texts` comes from `as_texts`."""
+        if weighting not in ("mean", "frequency"):
+            raise UserError(f"weighting is {weighting!r}; use 'mean' or 'frequency'.")
+        vectors = np.empty((len(texts), self._model.matrix.shape[1]), np.float32)
+        known = np.empty(len(texts), np.int32)
+        step = max(1, min(1 << 15, len(texts) * _BATCH_BYTES // max(texts.nbytes, 1)))
+
+        def embed_batch(start: int) -> None:
+            batch = slice(start, start + step)
+            tokens = self._model.text.tokenize(texts[batch]) if texts.type == pa.large_string() else texts[batch]
+            vectors[batch], known[batch] = self._average(tokens, weighting)
+
+        list(in_parallel(embed_batch, range(0, len(texts), step), threads))
+        return vectors, known
+
+    @cached_property
+    def _frequency_weights(self) -> np.ndarray:
+        counts = self._model.counts
+        if not counts.any():
+            # An imported file has no counts, but lists its words by falling count: Zipf's law stands in.
+            counts = 1 / np.arange(1, len(counts) + 1)
+        return (_SMOOTHING / (_SMOOTHING + counts / counts.sum())).astype(np.float32)
+
+    def _average(self, tokens: pa.LargeListArray, weighting: Weighting) -> tuple[np.ndarray, np.ndarray]:
+        encoded = pc.dictionary_encode(tokens.flatten().fill_null(""))
+        distinct, ids = encoded.dictionary, encoded.indices.to_numpy()
+        offsets = tokens.offsets.to_numpy()
+        offsets = offsets - offsets[0]
+        rows = self._index.rows(distinct.to_pylist())
+        seen = rows >= 0
+        weights = np.where(seen, self._frequency_weights[rows] if weighting == "frequency" else 1, 0).astype(np.float32)
+        table = self._model.matrix
+        if self._model.ngrams is not None and not seen.all():
+            table = table[rows]
+            table[~seen] = self._model.ngrams.compose(distinct.filter(~seen))
+            weights[~seen] = table[~seen].any(axis=1)
+            rows = np.arange(len(rows))
+
+        token_weights = weights[ids]
+        kept = token_weights > 0
+        offsets = np.append(0, np.cumsum(kept))[offsets]
+        token_weights, known = token_weights[kept], np.diff(offsets)
+        totals = np.diff(np.append(0, np.cumsum(token_weights, dtype=np.float64))[offsets])
+        token_weights /= np.repeat(totals.astype(np.float32), known)
+        shares = csr_array((token_weights, rows[ids[kept]], offsets), shape=(len(tokens), len(table)))
+        return shares @ table, known

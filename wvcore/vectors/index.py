@@ -1,0 +1,90 @@
+"""From words to row numbers."""
+
+import difflib
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import repeat
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wvcore.errors import UserError
+
+# Building a dictionary costs about as much as this many scans, and a single command never needs that many.
+_SCANS_BEFORE_DICTIONARY = 12
+_SPELLING_SHORTLIST = 2000
+
+
+class UnknownWordError(UserError, KeyError):
+    """The model has no vector for a word."""
+
+    def __init__(self, word: str, suggestions: Sequence[str] = ()) -> None:
+        super().__init__(word, suggestions)
+        self.word, self.suggestions = word, list(suggestions)
+
+    def __str__(self) -> str:
+        near = ", ".join(map(repr, self.suggestions))
+        advice = f"Did you mean {near}?" if near else "It may be too rare in the corpus; try another word."
+        return f"The model does not know {self.word!r}. {advice}"
+
+
+def string_array(words: Sequence[str]) -> pa.LargeStringArray:
+    """Like `pa.array`, which takes longer to import pandas than a query takes to run."""
+    encoded = [word.encode(errors="backslashreplace") for word in words]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    return pa.LargeStringArray.from_buffers(len(words), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+
+
+class WordIndex:
+    """Exact lookups that cost nothing to set up: the first few scan the words, and later ones use a dictionary."""
+
+    def __init__(self, words: pa.Array) -> None:
+        self._words = words
+        self._scans = 0
+        self._rows: dict[str, int] = {}
+        self._building = threading.Lock()
+
+    def __reduce__(self) -> tuple[type, tuple[pa.Array]]:
+        return WordIndex, (self._words,)
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self._words.to_pylist()
+
+    def row(self, word: str) -> int:
+        return self._rows.get(word, -1) if self._rows else int(self.rows([word])[0])
+
+    def rows(self, words: Sequence[str]) -> np.ndarray:
+        """Each word's row, or -1."""
+        self._scans += 1
+        known = self._scan(words) if self._scans <= _SCANS_BEFORE_DICTIONARY else self._dictionary()
+        return np.fromiter(map(known.get, words, repeat(-1)), np.int64, len(words))
+
+    def spell(self, rows: np.ndarray) -> list[str]:
+        buffers = [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))]
+        return self._words.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers)).to_pylist()
+
+    def suggest(self, word: str, count: int = 3) -> list[str]:
+        """Near spellings, chosen from the words of about the same length that share most letter pairs with it."""
+        word = word.encode(errors="backslashreplace").decode().lower()[:100]
+        near = np.flatnonzero(abs(pc.utf8_length(self._words).to_numpy() - len(word)) <= 2)
+        words = pc.utf8_lower(self._words.take(near))
+        shared = np.zeros(len(near), np.int16)
+        for piece in {word[at : at + 2] for at in range(min(len(word), 16))} | set(word[:6]):
+            shared += pc.match_substring(words, piece).to_numpy(zero_copy_only=False)
+        shortlist = self.spell(near[np.argsort(-shared, kind="stable")[:_SPELLING_SHORTLIST]])
+        likeness = {other: difflib.SequenceMatcher(None, word, other.lower()).ratio() for other in shortlist}
+        return [other for other in sorted(likeness, key=lambda w: -likeness[w])[:count] if likeness[other] >= 0.65]
+
+    def _scan(self, words: Sequence[str]) -> dict[str, int]:
+        wanted = string_array(words).cast(self._words.type)
+        rows = pc.indices_nonzero(pc.is_in(self._words, wanted))
+        return dict(zip(self._words.take(rows).to_pylist(), rows.to_pylist(), strict=True))
+
+    def _dictionary(self) -> dict[str, int]:
+        with self._building:
+            if not self._rows:
+                self._rows = dict(zip(self.words, range(len(self.words)), strict=True))
+        return self._rows

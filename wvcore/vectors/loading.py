@@ -1,0 +1,33 @@
+"""Opening whatever a user names as a model."""
+
+import os
+
+from wvcore.artifacts.files import read_model
+from wvcore.artifacts.versions import find_version
+from wvcore.errors import UserError
+from wvcore.storage.location import Location
+from wvcore.vectors.queries import Vectors
+
+
+def load(model: str | os.PathLike[str] | Location) -> Vectors:
+    """Open OUT/models/NAME (its promoted version), one of its version folders, or another tool's vector file."""
+    place = Location.of(model)
+    if _is_file(place):
+        from wvcore.formats.reading import read_foreign
+
+        return Vectors(read_foreign(place))
+    if version := find_version(place):
+        return Vectors(read_model(version))
+    found = "holds no model" if place.exists() else "does not exist"
+    nearby = (place / "models").children() or (place.children() if place.name == "models" else [])
+    if not nearby and "models" in (place.parent.name, place.parent.parent.name):
+        nearby = [sibling for sibling in place.parent.children() if not sibling.name.startswith(("_", "."))]
+    advice = "Try: " + ", ".join(map(str, nearby[-8:])) if nearby else "Name OUT/models/NAME or a vector file."
+    raise UserError(f"{place} {found}. {advice}")
+
+
+def _is_file(place: Location) -> bool:
+    if place.is_local:
+        return os.path.isfile(place.url)
+    store, path = place.resolve()
+    return bool(store.isfile(path))
