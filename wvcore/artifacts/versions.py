@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from wvcore import __version__
-from wvcore.artifacts.files import MANIFEST, write_manifest, write_model_files
+from wvcore.artifacts.files import MANIFEST, read_manifest, write_manifest, write_model_files
 from wvcore.artifacts.model import Model
 from wvcore.errors import UserError
 from wvcore.storage.location import Location
+from wvcore.storage.locks import locked
 from wvcore.storage.records import Record, read_record, write_record
 
 _VERSION = re.compile(r"v(\d{4,})")
@@ -35,6 +36,11 @@ class Versions:
         complete = [child for child in self.folder.children() if _number(child.name) and (child / MANIFEST).exists()]
         return sorted(complete, key=lambda version: _number(version.name))
 
+    def newest_with(self, stage: str, key: str) -> Location | None:
+        """The newest version whose manifest lists this key for a stage."""
+        matches = (v for v in reversed(self.all()) if read_manifest(v).get("keys", {}).get(stage) == key)
+        return next(matches, None)
+
     def promoted(self) -> Location | None:
         try:
             name = (self.folder / "LATEST").read_bytes().decode("utf-8-sig", "replace").strip()
@@ -44,8 +50,8 @@ class Versions:
             raise UserError(f"{self.folder / 'LATEST'} names {name!r}, which is not there. Mend it with `wv promote`.")
         return self.folder / name
 
-    def publish(self, model: Model, add_files: Callable[[Location], None] = lambda folder: None) -> Location:
-        """Store a new version, without promoting it. `add_files` may write more files into it before it is sealed."""
+    def publish(self, model: Model, add_files: Callable[[Location, Model], None] | None = None) -> Location:
+        """Store a new version, without promoting it. `add_files(folder, model)` may write more before it is sealed."""
         version = self.folder / self._claim_number()
         stamp = {"name": self.folder.name, "version": version.name, "created": now(), "wvcore": __version__}
         model = replace(model, manifest=model.manifest | stamp)
@@ -53,7 +59,8 @@ class Versions:
         draft = self.folder / f".{version.name}.partial" if version.is_local else version
         try:
             write_model_files(draft, model)
-            add_files(draft)
+            if add_files is not None:
+                add_files(draft, model)
             write_manifest(draft, model)
         except BaseException:
             draft.remove()
@@ -62,17 +69,8 @@ class Versions:
             os.rename(draft.url, version.url)
         return version
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Excludes other processes on a disk. A store has no lock, and takes one writer at a time."""
-        if not self.folder.is_local:
-            yield
-            return
-        from filelock import FileLock
-
-        os.makedirs(self.folder.url, exist_ok=True)
-        with FileLock((self.folder / ".lock").url, is_singleton=True):
-            yield
+    def locked(self) -> AbstractContextManager[object]:
+        return locked(self.folder / ".lock")
 
     def decisions(self) -> list[Record]:
         """Why each version was promoted or held back, oldest first."""
@@ -80,14 +78,14 @@ class Versions:
         return [read_record(file, "decision") for file in files]
 
     def decide(self, version: Location, *, promote: bool, by: str, reasons: list[str] | None = None) -> None:
-        """Log a decision and act on it. `by` is "run", "import" or "hand"."""
+        """Act on a decision and log it. `by` is "run", "import" or "hand"."""
         with self.locked():
+            if promote:
+                (self.folder / "LATEST").write_bytes(f"{version.name}\n".encode())
             log = self.folder / "_decisions"
             last = max((int(file.name[:-5]) for file in log.children() if file.name.endswith(".json")), default=0)
             body = {"version": version.name, "promoted": promote, "by": by, "reasons": reasons or [], "at": now()}
             write_record(log / f"{last + 1:08d}.json", "decision", body)
-            if promote:
-                (self.folder / "LATEST").write_bytes(f"{version.name}\n".encode())
 
     def _claim_number(self) -> str:
         """A claim outlives its version, so a number is never used twice."""

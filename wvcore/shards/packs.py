@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -12,6 +13,8 @@ from wvcore.storage.location import Location
 from wvcore.storage.parquet import open_parquet, read_table
 from wvcore.storage.records import Record, read_record
 from wvcore.storage.stage import MANIFEST
+
+Item = TypeVar("Item")
 
 
 def pack_location(out: Location, key: str) -> Location:
@@ -86,14 +89,14 @@ class Pack:
             return None
 
 
-def batches_of(packs: Sequence[Pack], tokens: int) -> list[list[Pack]]:
-    """Consecutive packs grouped into tasks of about `tokens` tokens."""
-    batches: list[list[Pack]] = []
-    held = tokens
-    for pack in packs:
-        if held >= tokens:
+def batches_of(items: Iterable[Item], size_of: Callable[[Item], float], target: float) -> list[list[Item]]:
+    """Consecutive packs or shards grouped into tasks, each closed once its size reaches `target`."""
+    batches: list[list[Item]] = []
+    held = target
+    for item in items:
+        if held >= target:
             batches.append([])
             held = 0
-        batches[-1].append(pack)
-        held += pack.tokens
+        batches[-1].append(item)
+        held += size_of(item)
     return batches

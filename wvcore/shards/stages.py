@@ -8,6 +8,8 @@ from wvcore.shards.writer import PackWriter
 from wvcore.storage.location import Location
 from wvcore.storage.records import FORMAT_VERSIONS, Record, fingerprint
 from wvcore.storage.stage import MANIFEST, Stage
+from wvcore.text.pipeline import TextPipeline
+from wvcore.text.tokenizer import Tokenizer
 
 # Reads a pack, adds its new form to the writer with every shard ended, and returns the new pack's details.
 Rewrite = Callable[[Pack, PackWriter], Record]
@@ -21,6 +23,10 @@ class CorpusStage(Stage):
 
     def packs(self) -> list[Pack]:
         return [Pack.from_record(pack_location(self.out, pack["key"]), pack) for pack in self.manifest()["packs"]]
+
+    def text(self) -> TextPipeline:
+        """What turns a string into this corpus's tokens."""
+        return TextPipeline(Tokenizer.from_record(self.manifest()["summary"]["tokenizer"]))
 
     def done(self) -> bool:
         return super().done() and all((pack.location / MANIFEST).exists() for pack in self.packs())

@@ -1,0 +1,33 @@
+"""Prefect's server as a child process: `python -m pipelines.server SOCKET embedded|scheduling`.
+
+It serves a socket that its parent opened on loopback, and exits when its standard input closes, so that even a
+killed parent leaves no server behind.
+"""
+
+import gc
+import socket
+import sys
+import threading
+
+
+def serve(listener: socket.socket, embedded: bool) -> None:
+    # Importing Prefect makes millions of objects that all stay alive; looking for garbage among them is wasted.
+    gc.disable()
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=embedded, final=True)
+    gc.freeze()
+    gc.enable()
+    server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=3))
+
+    def exit_with_parent() -> None:
+        sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+        server.should_exit = True
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    server.run([listener])
+
+
+if __name__ == "__main__":
+    serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2] == "embedded")

@@ -1,0 +1,55 @@
+"""Tables whose rows start on cache lines, and whole-row arithmetic on them. A row is known by its address."""
+
+import numpy as np
+
+from wvcore.kernels.jit import inlined
+from wvcore.kernels.memory import CACHE_LINE_BYTES, prefetch
+from wvcore.kernels.simd import WIDE_BYTES, load, splat, store
+
+_LINE_FLOATS = CACHE_LINE_BYTES // 4
+
+
+def aligned_table(rows: int, dim: int) -> np.ndarray:
+    """Zeros, float32 [rows, dim padded to whole cache lines]. The padding stays zero under every update."""
+    width = -(-dim // _LINE_FLOATS) * _LINE_FLOATS
+    memory = np.zeros(rows * width + _LINE_FLOATS, np.float32)
+    start = -memory.ctypes.data % CACHE_LINE_BYTES // 4
+    return memory[start : start + rows * width].reshape(rows, width)
+
+
+def fill_uniform(table: np.ndarray, limit: float, random: np.random.Generator) -> None:
+    """Fill with values between -limit and limit, a block at a time so that no second table is held."""
+    for start in range(0, len(table), 4096):
+        block = table[start : start + 4096]
+        block[:] = (random.random(block.shape, np.float32) * 2 - 1) * limit
+
+
+@inlined
+def prefetch_row(row: int, row_bytes: int) -> None:
+    for at in range(0, row_bytes, CACHE_LINE_BYTES):
+        prefetch(row + at)
+
+
+@inlined
+def average(rows: np.ndarray, count: int, into: int, copy: int, row_bytes: int) -> None:
+    """Write the mean of `count` rows twice: `into` will be trained, and `copy` then shows by how much it moved."""
+    share = splat(1.0 / count)
+    for at in range(0, row_bytes, WIDE_BYTES):
+        sum_ = splat(0.0)
+        for index in range(count):
+            sum_ = sum_ + load(rows[index] + at)
+        store(into + at, sum_ * share)
+        store(copy + at, sum_ * share)
+
+
+@inlined
+def subtract(row: int, other: int, row_bytes: int) -> None:
+    for at in range(0, row_bytes, WIDE_BYTES):
+        store(row + at, load(row + at) - load(other + at))
+
+
+@inlined
+def add_scaled(row: int, scale: float, other: int, row_bytes: int) -> None:
+    scales = splat(scale)
+    for at in range(0, row_bytes, WIDE_BYTES):
+        store(row + at, load(row + at) + scales * load(other + at))

@@ -1,0 +1,66 @@
+"""From a training job to vectors: start the tables, run the epochs, and compose what is published."""
+
+import numpy as np
+
+from wvcore.kernels.rows import fill_uniform
+from wvcore.models.base import Fitted, TrainingJob
+from wvcore.models.word2vec.settings import WindowSettings
+from wvcore.models.word2vec.stream import Order
+from wvcore.models.word2vec.subwords import compose_words
+from wvcore.models.word2vec.trainer import WindowTrainer
+from wvcore.text.ngrams import NgramVectors
+from wvcore.training.continuing import copy_rows, inherit
+from wvcore.training.loop import run_epochs
+from wvcore.vocabulary.stages import SamplingStage
+
+
+def _start_tables(trainer: WindowTrainer, job: TrainingJob) -> None:
+    settings, start, words = trainer.settings, job.start, len(job.vocabulary)
+    inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
+    fill_uniform(inputs, 1 / settings.dim, np.random.default_rng(job.seed))
+    if start is None:
+        return
+    inherit(inputs, job.vocabulary, start, "word")
+    # A Huffman tree follows the counts, so its nodes mean something else in every model and are not carried over.
+    if settings.loss == "negative":
+        inherit(outputs, job.vocabulary, start, "context")
+    if start.ngrams is not None and start.ngrams.scheme == settings.ngram_scheme and len(trainer.buckets):
+        rows = np.minimum(np.searchsorted(trainer.buckets, start.ngrams.buckets), len(trainer.buckets) - 1)
+        rows[trainer.buckets[rows] != start.ngrams.buckets] = -1
+        copy_rows(inputs[words:], rows, start.ngrams.matrix, start.state.get("rotation"))
+    if settings.ngram_scheme is not None:
+        _solve_own_rows(trainer, job.vocabulary.ids_of(start.words))
+
+
+def _compose(trainer: WindowTrainer, words: int) -> np.ndarray:
+    vectors = np.empty((words, trainer.settings.dim), np.float32)
+    compose_words(trainer.tables["input"], trainer.subwords, trainer.new_ring(), vectors)
+    return vectors
+
+
+def _solve_own_rows(trainer: WindowTrainer, known: np.ndarray) -> None:
+    """Known words' own rows hold whole word vectors. Change them so that the mean with their n-grams gives those."""
+    known, part_counts = known[known >= 0], np.diff(trainer.subwords.offsets).astype(np.float32)
+    own = trainer.tables["input"][:, : trainer.settings.dim]
+    own[known] += (own[known] - _compose(trainer, len(part_counts))[known]) * part_counts[known, None]
+
+
+def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
+    assert isinstance(job.source, SamplingStage)
+    old = set(job.start.manifest.get("packs", [])) if job.start else set()
+    order = Order(job.packs, job.seed, old, 1.0 if settings.replay is None else settings.replay)
+    trainer = WindowTrainer(settings, job.vocabulary, job.source.probabilities(), order, job.seed)
+    _start_tables(trainer, job)
+    losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)
+
+    words, scheme = len(job.vocabulary), settings.ngram_scheme
+    inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
+    matrix = _compose(trainer, words) if scheme else inputs
+    state = {"context": outputs} if settings.loss == "negative" else {}
+    if settings.vectors == "sum":
+        state["word"], matrix = matrix, matrix + outputs
+    sampling = job.source.manifest()
+    resolved = {"epochs": trainer.epochs, "learning_rate": trainer.learning_rate, "sample": sampling["sample"]}
+    training = {"losses": losses, "kept_share": sampling["kept_share"]}
+    ngrams = NgramVectors(scheme, trainer.buckets, inputs[words:]) if scheme else None
+    return Fitted(matrix, state, training, resolved, ngrams)

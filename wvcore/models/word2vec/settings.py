@@ -1,0 +1,113 @@
+"""The settings of sgns, cbow and fasttext."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field, model_validator
+
+from wvcore.models.base import Fitted, IterativeSettings, TrainingJob
+
+if TYPE_CHECKING:
+    from wvcore.storage.stage import Stage
+    from wvcore.text.ngrams import NgramScheme
+    from wvcore.vocabulary.stages import VocabularyStage
+
+
+class WindowSettings(IterativeSettings):
+    window: int = Field(5, ge=1, le=1000)
+    shrink_windows: bool = True
+    loss: Literal["negative", "hierarchical"] = "negative"
+    negatives: int = Field(5, ge=1, le=200)
+    noise_power: float = Field(0.75, ge=-4, le=4)
+    sample: float | None = Field(None, ge=0, le=1)
+    vectors: Literal["word", "sum"] = "word"
+    replay: float | None = Field(None, ge=0, le=1)
+    distributed: bool = False
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> WindowSettings:
+        if self.replay is not None and self.init_from is None:
+            raise ValueError("replay needs init_from, to tell old data from new")
+        if self.vectors == "sum" and self.loss == "hierarchical":
+            raise ValueError('vectors = "sum" needs context vectors, and hierarchical softmax has none')
+        return self
+
+    @property
+    def averaged(self) -> bool:
+        """Whether the context's mean predicts the centre word, as in CBOW."""
+        return False
+
+    @property
+    def ngram_scheme(self) -> NgramScheme | None:
+        return None
+
+    @property
+    def needs_cluster(self) -> bool:
+        return self.distributed
+
+    def default_rate(self) -> float:
+        return 0.025
+
+    def default_epochs(self, tokens: int) -> int:
+        return 5
+
+    def memory_bytes(self, words: int) -> int:
+        return 2 * words * self.dim * 4
+
+    def source_stage(self, vocabulary: VocabularyStage, seed: int) -> Stage:
+        from wvcore.vocabulary.stages import SamplingStage
+
+        return SamplingStage(vocabulary, self.sample, self.noise_power)
+
+    def fit(self, job: TrainingJob) -> Fitted:
+        from wvcore.models.word2vec.fitting import fit
+
+        return fit(self, job)
+
+
+class SkipGramSettings(WindowSettings):
+    kind: Literal["sgns"] = "sgns"
+
+
+class CbowSettings(WindowSettings):
+    kind: Literal["cbow"] = "cbow"
+
+    @property
+    def averaged(self) -> bool:
+        return True
+
+    def default_rate(self) -> float:
+        return 0.15
+
+
+class FastTextSettings(WindowSettings):
+    kind: Literal["fasttext"] = "fasttext"
+    architecture: Literal["skipgram", "cbow"] = "skipgram"
+    noise_power: float = Field(0.5, ge=-4, le=4)
+    min_n: int = Field(3, ge=1, le=32)
+    max_n: int = Field(6, ge=1, le=32)
+    buckets: int = Field(2_000_000, ge=1, le=100_000_000)
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> FastTextSettings:
+        if self.min_n > self.max_n:
+            raise ValueError(f"min_n ({self.min_n}) is above max_n ({self.max_n})")
+        return self
+
+    @property
+    def averaged(self) -> bool:
+        return self.architecture == "cbow"
+
+    @property
+    def ngram_scheme(self) -> NgramScheme:
+        from wvcore.text.ngrams import NgramScheme
+
+        return NgramScheme(self.min_n, self.max_n, self.buckets)
+
+    def default_rate(self) -> float:
+        return 0.15 if self.averaged else 0.05
+
+    def memory_bytes(self, words: int) -> int:
+        # Own rows, context rows and composed vectors; words seldom reach fewer buckets than their number.
+        return (3 * words + min(words, self.buckets)) * self.dim * 4

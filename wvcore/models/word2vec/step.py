@@ -1,0 +1,134 @@
+"""The update step: a few input rows against a block of six output rows, as small matrix products in registers.
+
+Negative sampling and hierarchical softmax are both sums of logistic losses. With score s = x . c for input row x and
+output row c, and label y of 1 or 0:
+
+    L = log(1 + exp(s)) - y s        dL/dx = (sigmoid(s) - y) c        dL/dc = (sigmoid(s) - y) x
+
+So with g = rate (y - sigmoid(s)), descent adds g c to x and g x to c. All scores are taken before any row moves.
+"""
+
+import math
+
+import numpy as np
+
+from wvcore.kernels.jit import inlined
+from wvcore.kernels.memory import address, pointer
+from wvcore.kernels.simd import (
+    NARROW_BYTES,
+    NARROW_LANES,
+    WIDE_BYTES,
+    Vector,
+    absolute,
+    load,
+    load_narrow,
+    maximum,
+    minimum,
+    splat,
+    splat_narrow,
+    store,
+    totals,
+)
+
+# Six outputs and their six changes, an input and a coefficient fit in AVX2's sixteen registers.
+OUTPUTS = 6
+# Rows in one step do not see each other's moves. These two bounds keep such blind moves from overshooting together,
+# as they otherwise do with a wide window, a repeated token or a high rate.
+INPUTS = 10
+MAX_PULL = 0.25
+
+Block = tuple[Vector, ...]
+
+
+@inlined
+def sigmoid(scores: Vector) -> Vector:
+    """exp(-s) is a cubic in -s/32, squared five times. The result is within 2e-5 of the true sigmoid."""
+    one = splat_narrow(1.0)
+    x = minimum(maximum(scores, splat_narrow(-16.0)), splat_narrow(16.0)) * splat_narrow(-1 / 32)
+    power = one + x * (one + x * (splat_narrow(1 / 2) + x * splat_narrow(1 / 6)))
+    for _ in range(5):
+        power = power * power
+    return one / (one + power)
+
+
+@inlined
+def _load_block(rows: tuple[int, ...], at: int) -> Block:
+    a, b, c, d, e, f = rows
+    return load(a + at), load(b + at), load(c + at), load(d + at), load(e + at), load(f + at)
+
+
+@inlined
+def _add_to_block(rows: tuple[int, ...], at: int, changes: Block) -> None:
+    """One row after another, since a word may be drawn twice in one block."""
+    for output in range(OUTPUTS):
+        store(rows[output] + at, load(rows[output] + at) + changes[output])
+
+
+@inlined
+def _splat_block(numbers: np.ndarray, at: int) -> Block:
+    g = numbers
+    return splat(g[at]), splat(g[at + 1]), splat(g[at + 2]), splat(g[at + 3]), splat(g[at + 4]), splat(g[at + 5])
+
+
+@inlined
+def _accumulate(s: Block, x: Vector, c: Block) -> Block:
+    return s[0] + x * c[0], s[1] + x * c[1], s[2] + x * c[2], s[3] + x * c[3], s[4] + x * c[4], s[5] + x * c[5]
+
+
+@inlined
+def _zero_block() -> Block:
+    zero = splat(0.0)
+    return zero, zero, zero, zero, zero, zero
+
+
+@inlined
+def update(
+    inputs: np.ndarray,
+    first: int,
+    count: int,
+    outputs: tuple[int, ...],
+    labels: Vector,
+    rates: Vector,
+    row_bytes: int,
+    scores: np.ndarray,
+    pulls: np.ndarray,
+) -> None:
+    """Train rows inputs[first:first + count] against `outputs`, each with its label and rate (0 for padding).
+
+    `scores` and `pulls` are float32 [INPUTS, NARROW_LANES]; they are left holding s and g.
+    """
+    for i in range(count):
+        sums = _zero_block()
+        for at in range(0, row_bytes, WIDE_BYTES):
+            sums = _accumulate(sums, load(inputs[first + i] + at), _load_block(outputs, at))
+        store(address(scores) + i * NARROW_BYTES, totals(sums))
+
+    net_pull = splat_narrow(0.0)
+    for i in range(count):
+        pull = rates * (labels - sigmoid(load_narrow(address(scores) + i * NARROW_BYTES)))
+        store(address(pulls) + i * NARROW_BYTES, pull)
+        net_pull = net_pull + pull
+    restraint = splat_narrow(MAX_PULL) / maximum(absolute(net_pull), splat_narrow(MAX_PULL))
+    for i in range(count):
+        store(address(pulls) + i * NARROW_BYTES, restraint * load_narrow(address(pulls) + i * NARROW_BYTES))
+
+    for at in range(0, row_bytes, WIDE_BYTES):
+        c = _load_block(outputs, at)
+        changes = _zero_block()
+        for i in range(count):
+            row = inputs[first + i] + at
+            x, g = load(row), _splat_block(pointer(pulls), i * NARROW_LANES)
+            store(row, x + g[0] * c[0] + g[1] * c[1] + g[2] * c[2] + g[3] * c[3] + g[4] * c[4] + g[5] * c[5])
+            changes = _accumulate(changes, x, g)
+        _add_to_block(outputs, at, changes)
+
+
+@inlined
+def loss_of(scores: np.ndarray, inputs: int, outputs: int, label_bits: int) -> float:
+    """The summed loss of the scores that `update` left."""
+    loss = 0.0
+    for i in range(inputs):
+        for output in range(outputs):
+            against = -scores[i, output] if label_bits >> output & 1 else scores[i, output]
+            loss += (against + abs(against)) / 2 + math.log1p(math.exp(-abs(against)))
+    return loss

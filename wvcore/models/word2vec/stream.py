@@ -1,0 +1,73 @@
+"""The token stream: row groups in a seeded order, mapped to the vocabulary and subsampled."""
+
+import functools
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wvcore.shards.packs import Pack, Shard
+from wvcore.vocabulary.subsampling import keep_table, subsample
+from wvcore.vocabulary.table import Vocabulary
+
+# Row groups are shuffled among shards whose id maps (8 bytes a word) fit in this, so memory does not follow the corpus.
+_MAP_BYTES = 160 << 20
+
+
+class Unit(NamedTuple):
+    """One row group."""
+
+    number: int
+    shard: Shard
+    group: int
+
+    @property
+    def tokens(self) -> int:
+        return self.shard.group_tokens[self.group]
+
+
+class Order:
+    """Which units each epoch visits, and in what order. Of the `old` packs' units it takes the `replay` share."""
+
+    def __init__(self, packs: Sequence[Pack], seed: int, old: Collection[str] = (), replay: float = 1.0) -> None:
+        self._seed, self._replay = seed, replay
+        self._by_shard: list[list[Unit]] = []
+        old_units, number = [], 0
+        for pack in packs:
+            for shard in pack.shards:
+                units = [Unit(number + group, shard, group) for group in range(len(shard.group_tokens))]
+                self._by_shard.append(units)
+                number += len(units)
+                if pack.key in old:
+                    old_units += [unit.number for unit in units]
+        self._count = number
+        self._old = np.random.default_rng(seed).permutation(np.array(old_units, np.int64))
+        self.open_shards = max(2, _MAP_BYTES // max(8 * units[0].shard.word_count for units in self._by_shard))
+
+    def units(self, epoch: int) -> list[Unit]:
+        wanted = np.ones(self._count, bool)
+        # Each epoch replays the next stretch of old units, so none repeats until all have had a turn.
+        replayed = int(np.ceil(self._replay * len(self._old)))
+        wanted[np.roll(self._old, -epoch * replayed)[replayed:]] = False
+        random = np.random.default_rng([self._seed, epoch])
+        shards, ordered = random.permutation(len(self._by_shard)), []
+        for start in range(0, len(shards), self.open_shards):
+            pool = [unit for shard in shards[start : start + self.open_shards] for unit in self._by_shard[shard]]
+            ordered += [pool[index] for index in random.permutation(len(pool)) if wanted[pool[index].number]]
+        return ordered
+
+
+class Reader:
+    def __init__(self, vocabulary: Vocabulary, keep_probability: np.ndarray, open_shards: int) -> None:
+        self._vocabulary, self._keep_probability = vocabulary, keep_probability
+        self._table_of = functools.lru_cache(open_shards)(self._read_table)
+
+    def read(self, unit: Unit, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """(vocabulary ids, context bounds), with the contexts shuffled."""
+        runs = unit.shard.group(unit.group)
+        offsets = runs.context_offsets()
+        order = random.permutation(len(offsets) - 1)
+        return subsample(runs.ids, offsets, order, self._table_of(unit.shard), int(random.integers(1 << 63)))
+
+    def _read_table(self, shard: Shard) -> np.ndarray:
+        return keep_table(self._vocabulary.ids_of(shard.words()["word"]), self._keep_probability)

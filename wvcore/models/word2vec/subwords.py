@@ -1,0 +1,99 @@
+"""fastText's input rows: a word is the mean of its own row and its n-grams' rows.
+
+A position is composed once, when it enters the window, into a slot of a ring. The slot is trained like any input row,
+and when the position leaves the window its change is added to each of its rows, undivided, as in fastText.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from wvcore.kernels.jit import inlined, kernel
+from wvcore.kernels.memory import address, pointer
+from wvcore.kernels.rows import add_scaled, aligned_table, average, prefetch_row, subtract
+from wvcore.text.ngrams import NgramScheme
+
+# Slots are trained blind to each other. A row that many of them hold (item_000123 and its like, or a run of one
+# letter) would take the same correction many times over, so it takes at most this many slots' worth.
+MAX_SHARES = 2.0
+_HOLDER_CELLS = 1 << 13
+
+
+class Subwords(NamedTuple):
+    offsets: np.ndarray  # int64 by word: its bounds in `rows`; empty for a model without n-grams
+    rows: np.ndarray  # int32 rows of the input table: the word's own, then its n-grams'
+
+
+class Ring(NamedTuple):
+    slots: np.ndarray  # a power of two of them, each followed by a copy of how it began
+    holders: np.ndarray  # how often the open slots hold each row, by the row's low bits
+    parts: np.ndarray  # room for one word's row addresses
+
+
+NO_SUBWORDS = Subwords(np.zeros(0, np.int64), np.zeros(0, np.int32))
+
+
+def index_subwords(words: pa.Array, scheme: NgramScheme) -> tuple[Subwords, np.ndarray]:
+    """Each word's rows, and the buckets that the vocabulary reaches: row len(words) + i is the i-th of those."""
+    lengths, hashed = [], []
+    for start in range(0, len(words), 1 << 15):
+        offsets, buckets = scheme.hash(words[start : start + (1 << 15)])
+        lengths.append(np.diff(offsets) + 1)
+        hashed.append(np.insert(buckets.astype(np.int32), offsets[:-1], scheme.buckets))
+    rows, offsets = np.concatenate(hashed), np.append(0, np.cumsum(np.concatenate(lengths)))
+    reached = np.zeros(scheme.buckets + 1, bool)
+    reached[rows] = True
+    rows = (np.cumsum(reached, dtype=np.int32) + np.int32(len(words) - 1))[rows]
+    rows[offsets[:-1]] = np.arange(len(words))
+    return Subwords(offsets, rows), np.flatnonzero(reached[:-1])
+
+
+def new_ring(window: int, dim: int, most_rows: int) -> Ring:
+    slots = aligned_table(2 << (2 * window + 1).bit_length(), dim)
+    return Ring(slots, np.zeros(_HOLDER_CELLS, np.int32), np.zeros(most_rows, np.int64))
+
+
+@inlined
+def slot_of(ring: Ring, position: int) -> int:
+    return address(ring.slots) + (2 * position & len(ring.slots) - 1) * 4 * ring.slots.shape[1]
+
+
+@inlined
+def prefetch_word(table: np.ndarray, subwords: Subwords, word: int) -> None:
+    offsets, row_bytes = pointer(subwords.offsets), 4 * table.shape[1]
+    for part in range(offsets[word], offsets[word + 1]):
+        prefetch_row(address(table) + pointer(subwords.rows)[part] * row_bytes, row_bytes)
+
+
+@inlined
+def open_slot(table: np.ndarray, subwords: Subwords, word: int, ring: Ring, position: int) -> None:
+    offsets, row_bytes = pointer(subwords.offsets), 4 * table.shape[1]
+    count, slot = offsets[word + 1] - offsets[word], slot_of(ring, position)
+    for part in range(count):
+        row = pointer(subwords.rows)[offsets[word] + part]
+        pointer(ring.parts)[part] = address(table) + row * row_bytes
+        pointer(ring.holders)[row & _HOLDER_CELLS - 1] += 1
+    average(pointer(ring.parts), count, slot, slot + row_bytes, row_bytes)
+
+
+@inlined
+def close_slot(table: np.ndarray, subwords: Subwords, word: int, ring: Ring, position: int) -> None:
+    offsets, rows, holders = pointer(subwords.offsets), pointer(subwords.rows), pointer(ring.holders)
+    row_bytes, slot = 4 * table.shape[1], slot_of(ring, position)
+    subtract(slot, slot + row_bytes, row_bytes)
+    for part in range(offsets[word], offsets[word + 1]):
+        share = np.float32(MAX_SHARES) / max(
+            np.float32(holders[rows[part] & _HOLDER_CELLS - 1]), np.float32(MAX_SHARES)
+        )
+        add_scaled(address(table) + rows[part] * row_bytes, share, slot, row_bytes)
+    for part in range(offsets[word], offsets[word + 1]):
+        holders[rows[part] & _HOLDER_CELLS - 1] -= 1
+
+
+@kernel
+def compose_words(table: np.ndarray, subwords: Subwords, ring: Ring, vectors: np.ndarray) -> None:
+    for word in range(len(vectors)):
+        open_slot(table, subwords, word, ring, 0)
+        for column in range(vectors.shape[1]):
+            vectors[word, column] = ring.slots[0, column]

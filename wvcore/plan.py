@@ -1,0 +1,48 @@
+"""The stages that a run's settings call for, in order. Planning reads listings and manifests, and writes nothing."""
+
+from dataclasses import dataclass
+
+from wvcore.artifacts.versions import Versions
+from wvcore.corpus.stages import corpus_stage
+from wvcore.evaluation.stage import EvaluateStage, split_corpus
+from wvcore.release.stage import Candidate, PublishStage
+from wvcore.settings.run import RunSettings
+from wvcore.shards.stages import CorpusStage
+from wvcore.storage.location import Location
+from wvcore.storage.stage import Stage, in_order
+from wvcore.training.origin import Origin
+from wvcore.training.stage import Request, TrainStage
+from wvcore.vocabulary.stages import VocabularyStage
+
+
+@dataclass(frozen=True)
+class Plan:
+    stages: list[Stage]
+    publishing: dict[str, PublishStage]  # by model name
+
+
+def plan_training(name: str, run: RunSettings, corpus: CorpusStage) -> TrainStage:
+    settings, origin = run.models[name], None
+    if init_from := getattr(settings, "init_from", None):
+        origin = Origin(name, init_from, settings.dim, Versions(corpus.out / "models" / name))
+    request = Request(name, run, corpus, origin)
+    return TrainStage(request, VocabularyStage(corpus, run.vocab))
+
+
+def plan_run(run: RunSettings) -> Plan:
+    out = Location.of(run.out)
+    corpus, held_out = split_corpus(corpus_stage(out, run.corpus, run.tokenizer), run.evaluation)
+    candidates = {}
+    for name in run.models:
+        trained = plan_training(name, run, corpus)
+        scored = run.evaluation.enabled
+        evaluated = EvaluateStage(f"evaluate:{name}", out, trained, held_out, run.evaluation) if scored else None
+        candidates[name] = Candidate(trained, evaluated)
+    publishing = {
+        name: PublishStage(candidate, [other for other in candidates.values() if other is not candidate])
+        for name, candidate in candidates.items()
+    }
+    # All of Spark's counting comes first, so that its memory is free again before any model is trained.
+    counting = [source for candidate in candidates.values() for source in candidate.trained.sources]
+    scoring = [stage for candidate in candidates.values() for stage in candidate.stages]
+    return Plan(in_order([*([held_out] if held_out else []), *counting, *scoring, *publishing.values()]), publishing)

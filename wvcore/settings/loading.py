@@ -1,0 +1,137 @@
+"""From a run file and command-line flags to checked settings."""
+
+import difflib
+import tomllib
+import typing
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from wvcore.errors import UserError
+from wvcore.models.base import ModelSettings
+from wvcore.models.registry import KINDS, settings_class
+from wvcore.settings.run import RunSettings
+from wvcore.storage.location import Location, without_secrets
+
+Table = dict[str, Any]
+S = TypeVar("S", bound=BaseModel)
+_LARGEST_RUN_FILE = 16 << 20
+
+
+def _section_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section_in, typing.get_args(annotation))), None)
+
+
+def _known_keys(section: type[BaseModel], path: Sequence[str | int]) -> list[str]:
+    for key in path:
+        if isinstance(key, str) and key in section.model_fields:
+            section = _section_in(section.model_fields[key].annotation) or section
+    return list(section.model_fields)
+
+
+def _explain(section: type[BaseModel], prefix: str, problem: Any) -> str:
+    path = problem["loc"]
+    key = (prefix + ".".join(map(str, path))).rstrip(".") or "settings"
+    if problem["type"] == "extra_forbidden":
+        known = _known_keys(section, path[:-1])
+        close = difflib.get_close_matches(str(path[-1]), known, 1)
+        advice = f"Did you mean {close[0]}?" if close else f"The keys there are: {', '.join(known)}."
+        return f"{key} is not a setting. {advice}"
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['msg'].removeprefix('Value error, ')}."
+    if problem["type"] == "missing":
+        return f"{key} is needed."
+    need = "should be a table of settings" if problem["type"] == "model_type" else problem["msg"].removeprefix("Input ")
+    if isinstance(problem["input"], dict | list):
+        return f"{key} {need}."
+    return f"{key} is {without_secrets(repr(problem['input']))[:80]}, but {need}."
+
+
+def validate(section: type[S], table: Any, prefix: str = "") -> S:
+    """Check a table against a section, naming each bad key by its place in the run file."""
+    try:
+        return section.model_validate(table)
+    except ValidationError as error:
+        raise UserError("\n".join(_explain(section, prefix, problem) for problem in error.errors())) from None
+
+
+def model_settings(name: str, table: Any) -> ModelSettings:
+    if not isinstance(table, dict):
+        raise UserError(f"models.{name} should be a table of settings, as in models.sgns.dim = 300.")
+    kind = table.get("kind", name)
+    if not isinstance(kind, str) or kind not in KINDS:
+        advice = "" if "kind" in table else f" To use it as a name, set models.{name}.kind."
+        raise UserError(f"{kind!r} is not a kind of model. The kinds are: {', '.join(KINDS)}.{advice}")
+    return validate(settings_class(kind), {**table, "kind": kind}, f"models.{name}.")
+
+
+def run_settings(table: Table) -> RunSettings:
+    models = table.get("models") or {"sgns": {}}
+    if not isinstance(models, dict):
+        raise UserError("models should be a table with a section for each model, such as [models.sgns].")
+    return validate(RunSettings, table | {"models": {name: model_settings(name, models[name]) for name in models}})
+
+
+def read_run_file(name: str) -> Table:
+    file = Location.of(name)
+    try:
+        with file.open() as source:
+            data = source.read(_LARGEST_RUN_FILE + 1)
+    except OSError as error:
+        raise UserError(
+            f"Cannot read the run file {file}: {error.strerror}. Text to train on goes after --input."
+        ) from None
+    if len(data) > _LARGEST_RUN_FILE:
+        raise UserError(f"{file} is over 16 MB, too large for a run file. Text to train on goes after --input.")
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise UserError(f"The run file {file} is not UTF-8, as TOML must be. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(
+            f"The run file {file} is not valid TOML: {error}. Text to train on goes after --input."
+        ) from None
+
+
+def _assign(table: Table, path: Sequence[str], value: Any, replace: bool = True) -> None:
+    for depth, key in enumerate(path[:-1]):
+        table = table.setdefault(key, {})
+        if not isinstance(table, dict):
+            raise UserError(f"Cannot set {'.'.join(path)}: {'.'.join(path[: depth + 1])} is not a table.")
+    if replace or path[-1] not in table:
+        table[path[-1]] = value
+
+
+def _parse_override(override: str) -> tuple[list[str], Any]:
+    """The value is TOML where it parses as TOML, and otherwise a string."""
+    key, equals, text = override.partition("=")
+    if not equals or not key.strip():
+        raise UserError(f"--set takes KEY=VALUE, as in --set models.sgns.dim=300, but got {override!r}.")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text
+    return key.strip().split("."), value
+
+
+def load_settings(
+    file: str | None = None,
+    inputs: Sequence[str] = (),
+    out: str | None = None,
+    models: Sequence[str] = (),
+    overrides: Sequence[str] = (),
+) -> RunSettings:
+    """Flags win over the file. `inputs` replace the file's; `models` are added to its."""
+    table = read_run_file(file) if file is not None else {}
+    if inputs:
+        _assign(table, ["corpus", "input"], list(inputs))
+    if out is not None:
+        table["out"] = out
+    for kind in models:
+        _assign(table, ["models", kind], {}, replace=False)
+    for override in overrides:
+        _assign(table, *_parse_override(override))
+    return run_settings(table)

@@ -1,0 +1,137 @@
+"""The outer loop of every iterative model: epochs of units on a thread pool, with loss checks and checkpoints."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from wvcore.errors import DivergedError, UserError
+from wvcore.progress import log, track
+from wvcore.training.checkpoints import Checkpoints, Cursor
+
+# A loss this many times an untrained model's has blown up: in one unit, or over a whole epoch.
+_UNIT_LIMIT, _EPOCH_LIMIT = 20.0, 1.5
+
+
+class Loss(NamedTuple):
+    total: float
+    count: float  # the pairs or cells that `total` sums over
+    untrained: float  # what `total` would be for all-zero tables
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A unit's planned place in the run. Rates follow it, so they depend on neither timing nor threads."""
+
+    epoch: int
+    start: float  # share of the whole run that comes before the unit
+    stop: float
+
+
+class Trainer(Protocol):
+    tables: dict[str, np.ndarray]  # all that training changes; contiguous
+    epochs: int
+    learning_rate: float
+    measure: str  # what `size` counts, such as "tokens"
+
+    def rounds(self, epoch: int) -> Sequence[Sequence[Any]]:
+        """An epoch's units in order, decided by the seed. Those of a round may run at once; rounds never overlap."""
+
+    def size(self, unit: Any) -> int: ...
+
+    def train(self, unit: Any, turn: Turn) -> Loss:
+        """Read one unit and train on it. Runs on a worker thread."""
+
+
+def plan_epoch(trainer: Trainer, epoch: int) -> list[list[tuple[Any, Turn]]]:
+    rounds = trainer.rounds(epoch)
+    sizes = [trainer.size(unit) for units in rounds for unit in units]
+    marks = ((epoch + np.cumsum([0, *sizes]) / max(sum(sizes), 1)) / trainer.epochs).tolist()
+    turns = (Turn(epoch, start, stop) for start, stop in pairwise(marks))
+    return [[(unit, next(turns)) for unit in units] for units in rounds]
+
+
+def _run_units(
+    pool: ThreadPoolExecutor, ahead: int, trainer: Trainer, units: list[tuple[Any, Turn]], pause: Callable[[], bool]
+) -> Iterator[tuple[Any, Loss]]:
+    """Yield results in the units' order. Once `pause()` holds, finish those already begun and stop."""
+    futures: list[Future[Loss]] = []
+    running: set[Future[Loss]] = set()
+    reported = 0
+    try:
+        while True:
+            while len(running) < ahead and len(futures) < len(units) and not (futures and pause()):
+                futures.append(pool.submit(trainer.train, *units[len(futures)]))
+                running.add(futures[-1])
+            if not running:
+                return
+            running = wait(running, return_when=FIRST_COMPLETED).not_done
+            while reported < len(futures) and futures[reported] not in running:
+                yield units[reported][0], futures[reported].result()
+                reported += 1
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _diverged(name: str, trainer: Trainer, epoch: int, evidence: str) -> DivergedError:
+    return DivergedError(
+        f"Training {name} diverged in epoch {epoch + 1}: {evidence}. Nothing was published. "
+        f"Lower models.{name}.learning_rate from {trainer.learning_rate:g}."
+    )
+
+
+def _check_loss(name: str, trainer: Trainer, epoch: int, loss: Loss, limit: float) -> None:
+    # The constant spares a unit of a few terms, whose loss is mostly chance.
+    if not math.isfinite(loss.total) or loss.total > limit * loss.untrained + 100:
+        mean, untrained = loss.total / max(loss.count, 1), loss.untrained / max(loss.count, 1)
+        raise _diverged(name, trainer, epoch, f"its loss is {mean:.3g}, and an untrained model's {untrained:.3g}")
+
+
+def is_finite(table: np.ndarray) -> bool:
+    return table.size == 0 or math.isfinite(float(table.max()) - float(table.min()))
+
+
+def _end_epoch(name: str, trainer: Trainer, cursor: Cursor, seconds: float) -> Cursor:
+    loss = Loss(*cursor.loss)
+    _check_loss(name, trainer, cursor.epoch, loss, _EPOCH_LIMIT)
+    mean = loss.total / loss.count if loss.count else None
+    shown = "no pairs" if mean is None else f"loss {mean:.4f}"
+    log.info("train:%s: epoch %d of %d, %s, %.1f s", name, cursor.epoch + 1, trainer.epochs, shown, seconds)
+    return Cursor(cursor.epoch + 1, losses=[*cursor.losses, mean])
+
+
+def run_epochs(name: str, trainer: Trainer, threads: int, checkpoints: Checkpoints | None) -> list[float | None]:
+    """Train to the end, from the last checkpoint if there is one. Returns each epoch's mean loss."""
+    cursor = (checkpoints and checkpoints.restore(trainer.tables)) or Cursor()
+    if cursor != Cursor():
+        log.info("train:%s: carrying on from a checkpoint in epoch %d", name, cursor.epoch + 1)
+    due = checkpoints.due if checkpoints else lambda: False
+    epoch_size = sum(trainer.size(unit) for units in trainer.rounds(0) for unit in units)
+    progress = track(f"train:{name}", epoch_size * (trainer.epochs - cursor.epoch), trainer.measure)
+    with progress as advance, ThreadPoolExecutor(threads, "trainer") as pool:
+        while cursor.epoch < trainer.epochs:
+            started, earlier = time.perf_counter(), 0
+            for units in plan_epoch(trainer, cursor.epoch):
+                while waiting := units[max(0, cursor.units - earlier) :]:
+                    for unit, loss in _run_units(pool, 2 * threads, trainer, waiting, due):
+                        _check_loss(name, trainer, cursor.epoch, loss, _UNIT_LIMIT)
+                        cursor.advance(loss)
+                        advance(trainer.size(unit))
+                    if checkpoints and due():
+                        checkpoints.save(trainer.tables, cursor)
+                earlier += len(units)
+            cursor = _end_epoch(name, trainer, cursor, time.perf_counter() - started)
+    if not all(map(is_finite, trainer.tables.values())):
+        raise _diverged(name, trainer, trainer.epochs - 1, "some of its values are not finite")
+    if all(loss is None for loss in cursor.losses):
+        raise UserError(
+            f"{name} saw no training pair: no line holds two vocabulary words. Nothing was published. "
+            f"Put each sentence or document on one line, or lower vocab.min_count or raise models.{name}.sample."
+        )
+    return cursor.losses
