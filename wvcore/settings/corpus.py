@@ -1,17 +1,89 @@
 """The [corpus] and [tokenizer] sections."""
 
-from typing import Literal
+import datetime
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from wvcore.settings.section import OneOrMore, Section
 
 
-class CorpusSettings(Section):
-    input: OneOrMore[str] = Field(default_factory=list)
+def _date_as_text(value: Any) -> Any:
+    return value.isoformat() if isinstance(value, datetime.date) else value
+
+
+Value = Annotated[bool | int | float | str, BeforeValidator(_date_as_text)]
+Name = Annotated[str, Field(min_length=1)]
+
+
+class Condition(Section):
+    """What one field of a record must satisfy. `min` and `max` are inclusive."""
+
+    equals: OneOrMore[Value] | None = None
+    not_equals: OneOrMore[Value] | None = None
+    min: Value | None = None
+    max: Value | None = None
+    last_days: int | None = Field(default=None, ge=1, le=100_000)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_means_equals(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | Condition) else {"equals": value}
+
+    @model_validator(mode="after")
+    def _is_one_test(self) -> Self:
+        if not self.model_dump(exclude_none=True):
+            raise ValueError("give a value, or one of equals, not_equals, min, max and last_days")
+        if self.last_days is not None and self.min is not None:
+            raise ValueError("give min or last_days, not both")
+        return self
+
+
+class ReadingSettings(Section):
+    """How files become documents."""
+
+    format: Literal["auto", "text", "json", "csv", "tsv", "parquet", "wikiextractor"] = "auto"
     encoding: str = "utf-8"
+    text_field: OneOrMore[Name] = Field(default=["text"], min_length=1)
+    context: Literal["line", "paragraph", "record"] = "line"
+    where: dict[str, Condition] = Field(default_factory=dict)
+    group_by: Name | None = None
+    order_by: Name | None = None
+    max_damaged: float = Field(default=0.01, ge=0, le=1)
+    max_expansion: int = Field(default=500, ge=1)
+
+
+class SourceSettings(ReadingSettings):
+    """One of [[corpus.sources]]. A reading setting that it leaves out is taken from [corpus]."""
+
+    input: OneOrMore[Name] = Field(default_factory=list)
+    table: Name | None = None
+    weight: float = Field(default=1.0, gt=0, le=100)
+
+
+class CorpusSettings(SourceSettings):
+    sources: list[SourceSettings] = Field(default_factory=list)
+    deduplicate: Literal["none", "documents", "lines"] = "none"
+    keep_words: OneOrMore[str] = Field(default_factory=list)
+    drop_words: OneOrMore[str] = Field(default_factory=list)
+    keep_words_file: Name | None = None
+    drop_words_file: Name | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sources_inherit(cls, section: Any) -> Any:
+        if not isinstance(section, dict) or not isinstance(section.get("sources"), list):
+            return section
+        shared = {key: section[key] for key in ReadingSettings.model_fields if key in section}
+        return section | {"sources": [shared | one if isinstance(one, dict) else one for one in section["sources"]]}
+
+    def all_sources(self) -> list[SourceSettings]:
+        """The section's own input, if it has any, then its other sources."""
+        own = SourceSettings(**{key: getattr(self, key) for key in SourceSettings.model_fields})
+        return [own, *self.sources] if self.input or self.table or not self.sources else self.sources
 
 
 class TokenizerSettings(Section):
-    kind: Literal["unicode", "whitespace"] = "unicode"
+    kind: Literal["unicode", "whitespace", "chinese", "japanese"] = "unicode"
     lowercase: bool | None = None
+    turkish: bool = False

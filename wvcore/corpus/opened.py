@@ -1,0 +1,75 @@
+"""One piece of an input file, open for a reader."""
+
+import functools
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from wvcore.corpus.ledger import Damage, Ledger
+from wvcore.corpus.limits import BLOCK_BYTES
+from wvcore.corpus.pieces import Piece
+from wvcore.corpus.streams import as_utf8, byte_range, codec_name, compression_of, decompressed
+from wvcore.settings.corpus import ReadingSettings
+
+HEAD_BYTES = 1 << 16
+# Encodings in which the byte 0x0A is always a line feed, and no state outlasts a line.
+_CUTTABLE = re.compile(r"utf-8|ascii|iso8859-|cp125|koi8")
+_LONGEST_BOUNDARY = 128
+
+
+class OpenPiece:
+    def __init__(self, raw: IO[bytes], piece: Piece, settings: ReadingSettings, ledger: Ledger) -> None:
+        self.raw, self.piece, self.settings, self.ledger = raw, piece, settings, ledger
+        self.name = str(piece.file)
+        self.encoding = codec_name(settings.encoding)
+        self.compression = compression_of(raw, self.name)
+        self.damage = Damage(self.name, settings.max_damaged, ledger)
+        self.head = next(self.content(HEAD_BYTES), b"") if self.compression else raw.read(HEAD_BYTES)
+        self._start = 0
+
+    @functools.cached_property
+    def head_text(self) -> bytes:
+        """How the file starts, as UTF-8."""
+        return b"".join(as_utf8([self.head], self.encoding, self.name))
+
+    def content(self, block_bytes: int = BLOCK_BYTES) -> Iterator[bytes]:
+        """The whole file, decompressed."""
+        if self.compression:
+            return decompressed(self.raw, self.compression, self.name, self.settings.max_expansion, block_bytes)
+        return byte_range(self.raw, 0, self.piece.file.size)
+
+    def blocks(self, boundary: re.Pattern[bytes] | None) -> Iterator[bytes]:
+        """This piece as UTF-8. The file may be cut where a match of `boundary` ends; None keeps it whole."""
+        piece, size = self.piece, self.piece.file.size
+        if piece.is_whole or boundary is None or self.compression or not _CUTTABLE.match(self.encoding):
+            return as_utf8(() if piece.start else self.content(), self.encoding, self.name)
+        start = self._next_cut(boundary, piece.start, piece.stop) if piece.start else 0
+        if start is None:
+            return iter(())
+        self._start = start
+        stop = self._next_cut(boundary, piece.stop, size) or size
+        return as_utf8(byte_range(self.raw, start, stop), self.encoding, self.name)
+
+    def line(self, lines_before: int) -> str:
+        """Where in the file this piece's line is, for a message."""
+        return f"line {self._lines_skipped + lines_before + 1}"
+
+    def undecodable(self, lines_before: int) -> None:
+        remedy = "The likely cause is another encoding: set corpus.encoding, for example to cp1252."
+        self.damage.add(self.line(lines_before), f"not valid {self.encoding}", remedy)
+
+    @functools.cached_property
+    def _lines_skipped(self) -> int:
+        if not self._start:
+            return 0
+        with self.piece.file.location.open() as again:
+            return sum(block.count(b"\n") for block in byte_range(again, 0, self._start))
+
+    def _next_cut(self, boundary: re.Pattern[bytes], start: int, stop: int) -> int | None:
+        """The end of the first match that begins in [start, stop). Neighbouring pieces find the same one."""
+        for at in range(start, stop, HEAD_BYTES):
+            self.raw.seek(at)
+            match = boundary.search(self.raw.read(HEAD_BYTES + _LONGEST_BOUNDARY))
+            if match and match.start() < min(HEAD_BYTES, stop - at):
+                return at + match.end()
+        return None

@@ -1,0 +1,57 @@
+"""Dividing the input among tasks. The division follows the files alone, never the machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wvcore.corpus.listing import InputFile
+from wvcore.corpus.streams import compression_by_name
+from wvcore.storage.records import fingerprint
+
+PACK_BYTES = 1 << 25
+# Opening a file costs about as much as reading this many bytes.
+_FILE_BYTES = 1 << 12
+_USUAL_EXPANSION = 3
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The records of a file that begin in a range of its bytes. If the file cannot be cut, the first has them all."""
+
+    file: InputFile
+    start: int
+    stop: int
+
+    @property
+    def is_whole(self) -> bool:
+        return self.stop - self.start == self.file.size
+
+    @property
+    def key(self) -> str:
+        return fingerprint(str(self.file), self.file.size, self.file.stamp, self.file.named, self.start, self.stop)
+
+    @property
+    def cost(self) -> int:
+        expansion = _USUAL_EXPANSION if compression_by_name(self.file.location.name) else 1
+        return _FILE_BYTES + expansion * (self.stop - self.start)
+
+
+def pieces_of(files: Sequence[InputFile], whole_files: bool = False) -> list[Piece]:
+    pieces = []
+    for file in files:
+        whole = whole_files or compression_by_name(file.location.name)
+        count = 1 if whole else max(1, -(-file.size // PACK_BYTES))
+        pieces += [Piece(file, file.size * part // count, file.size * (part + 1) // count) for part in range(count)]
+    return pieces
+
+
+def group_pieces(pieces: Sequence[Piece]) -> list[list[Piece]]:
+    """Consecutive pieces, grouped into tasks that each come as near as they can to PACK_BYTES."""
+    groups: list[list[Piece]] = []
+    held = 0
+    for piece in pieces:
+        if not groups or held + piece.cost // 2 > PACK_BYTES:
+            groups.append([])
+            held = 0
+        groups[-1].append(piece)
+        held += piece.cost
+    return groups

@@ -1,0 +1,68 @@
+"""A source: files that are read in one way. Listing one needs neither Spark nor Numba."""
+
+import datetime
+from dataclasses import dataclass
+
+from wvcore.corpus.listing import InputFile, list_input
+from wvcore.corpus.pieces import Piece, pieces_of
+from wvcore.corpus.streams import codec_name
+from wvcore.errors import UserError
+from wvcore.settings.corpus import (
+    Condition,
+    CorpusSettings,
+    ReadingSettings,
+    SourceSettings,
+    TokenizerSettings,
+)
+from wvcore.storage.location import Location
+from wvcore.storage.records import Record
+from wvcore.text import segmenters
+from wvcore.text.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Source:
+    reading: ReadingSettings
+    weight: float
+    files: list[InputFile]
+    pieces: list[Piece]
+    passed_over: list[Record]
+
+
+def make_tokenizer(settings: TokenizerSettings) -> Tokenizer:
+    segmenters.versions(settings.kind)
+    lowercase = settings.kind != "whitespace" if settings.lowercase is None else settings.lowercase
+    return Tokenizer(settings.kind, lowercase, settings.turkish)
+
+
+def list_sources(corpus: CorpusSettings, out: Location) -> list[Source]:
+    return [_list_source(source, out, corpus.deduplicate == "documents") for source in corpus.all_sources()]
+
+
+def _list_source(settings: SourceSettings, out: Location, whole_files: bool) -> Source:
+    if settings.table:
+        raise UserError(f"The table {settings.table} can only be read through Spark. Use `wv run`.")
+    if not settings.input:
+        raise UserError("There is no input. Give --input PATH, or set corpus.input in the run file.")
+    if settings.order_by and not settings.group_by:
+        raise UserError("corpus.order_by orders the events of a group. Set corpus.group_by too.")
+    if settings.group_by and len(settings.text_field) > 1:
+        raise UserError("With corpus.group_by, an event is one token. Name one field in corpus.text_field.")
+    resolved = {
+        "encoding": codec_name(settings.encoding),
+        "where": {name: _as_of_today(condition) for name, condition in settings.where.items()},
+    }
+    reading = ReadingSettings(**{key: getattr(settings, key) for key in ReadingSettings.model_fields} | resolved)
+    listing = list_input(settings.input, out)
+    if not any(file.size for file in listing.files):
+        others = ", as is every other input file" if len(listing.files) > 1 else ""
+        raise UserError(f"The input {listing.files[0]} is empty{others}. Check the path.")
+    return Source(reading, settings.weight, listing.files, pieces_of(listing.files, whole_files), listing.passed_over)
+
+
+def _as_of_today(condition: Condition) -> Condition:
+    """`last_days` as a date, which then is part of the key: tomorrow's run reads other rows."""
+    if condition.last_days is None:
+        return condition
+    first = datetime.datetime.now(datetime.UTC).date() - datetime.timedelta(days=condition.last_days)
+    return condition.model_copy(update={"min": first.isoformat(), "last_days": None})

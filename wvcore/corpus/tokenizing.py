@@ -1,0 +1,163 @@
+"""The tokenize stage: input files to packs of token shards, keeping the packs that are still good."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from wvcore.corpus.batch import Batch
+from wvcore.corpus.ledger import Ledger
+from wvcore.corpus.pieces import Piece, group_pieces
+from wvcore.corpus.sources import Source
+from wvcore.errors import UserError
+from wvcore.progress import log
+from wvcore.runner import Runner
+from wvcore.settings.corpus import ReadingSettings
+from wvcore.shards.packs import Pack, pack_location
+from wvcore.shards.stages import CorpusStage, corpus_record
+from wvcore.shards.writer import PackWriter
+from wvcore.storage.location import Location
+from wvcore.storage.records import FORMAT_VERSIONS, Record, fingerprint
+from wvcore.text import segmenters
+from wvcore.text.tokenizer import RULES_VERSION, VERBATIM, Tokenizer
+
+
+@dataclass(frozen=True)
+class PackTask:
+    location: Location
+    pieces: list[Piece]
+    reading: ReadingSettings
+    tokenizer: Tokenizer
+    details: Record
+
+
+def write_pack(
+    location: Location, batches: Iterable[Batch], tokenizer: Tokenizer, context: str, ledger: Ledger, details: Record
+) -> Pack:
+    """`ledger` is the one that reading `batches` fills."""
+    from wvcore.corpus.encoder import Encoder
+
+    encoder = Encoder(tokenizer, context)
+    with PackWriter(location) as writer:
+        encoder.write(batches, writer)
+        ledger.dropped += encoder.dropped
+        return writer.finish(details | {"holds": sorted(encoder.kinds)} | ledger.to_record())
+
+
+def _tokenize(task: PackTask) -> Pack:
+    from wvcore.corpus.reading import read_piece
+
+    ledger = Ledger()
+    batches = (batch for piece in task.pieces for batch in read_piece(piece, task.reading, ledger))
+    return write_pack(task.location, batches, task.tokenizer, task.reading.context, ledger, task.details)
+
+
+def query_tokenizer(tokenizer: Tokenizer, kinds: set[str]) -> Tokenizer:
+    """The tokenizer for queries on a corpus that holds "text", "token lists" or both."""
+    if "token lists" not in kinds:
+        return tokenizer
+    if "text" in kinds and (tokenizer.finds_words or tokenizer.lowercase):
+        raise UserError(
+            "The input mixes token lists, which are taken as they are, with text, which is normalised, so no query "
+            'could match both. Train on them apart, or set tokenizer.kind = "whitespace".'
+        )
+    return VERBATIM
+
+
+def summarize(packs: Sequence[Pack], tokenizer: Tokenizer, ledger: Ledger) -> Record:
+    """What the packs hold and what was left out, which is logged too."""
+    for pack in packs:
+        ledger.add(pack.details)
+    ledger.tell()
+    kinds = {kind for pack in packs for kind in pack.details["holds"]}
+    return {"tokenizer": query_tokenizer(tokenizer, kinds).to_record(), **ledger.to_record()}
+
+
+class TokenizeStage(CorpusStage):
+    """Its manifest's "pack_sources" gives each pack's place in `inputs`."""
+
+    def __init__(self, out: Location, inputs: list[Source], tokenizer: Tokenizer) -> None:
+        self.inputs, self.tokenizer = inputs, tokenizer
+        self._rules = {**tokenizer.to_record(), "rules": [RULES_VERSION, *segmenters.versions(tokenizer.kind)]}
+        self._keys = [{piece: piece.key for piece in source.pieces} for source in inputs]
+        described = [
+            {"reading": source.reading.model_dump(), "files": fingerprint(*keys.values())}
+            for source, keys in zip(inputs, self._keys, strict=True)
+        ]
+        super().__init__("tokenize", out, [], {"tokenizer": self._rules, "input": described})
+
+    def build(self, runner: Runner) -> Record:
+        stored = self._stored_packs()
+        plans = [self._plan(number, stored, runner) for number in range(len(self.inputs))]
+        tasks = {one.location: one for plan in plans for one in plan if isinstance(one, PackTask)}
+        written = dict(zip(tasks, runner.map("tokenize", _tokenize, list(tasks.values())), strict=True))
+        packs = [written[one.location] if isinstance(one, PackTask) else one for plan in plans for one in plan]
+
+        ledger = Ledger()
+        ledger.pass_over([one for source in self.inputs for one in source.passed_over])
+        files = [file for source in self.inputs for file in source.files]
+        known = {pack.key for group in stored.values() for pack in group}
+        summary = {
+            "files": len(files) - sum(pack.details["files_passed_over"] for pack in packs),
+            "bytes": sum(file.size for file in files),
+            "packs": len(packs),
+            "packs_reused": sum(pack.key in known for pack in packs),
+            **summarize(packs, self.tokenizer, ledger),
+        }
+        for source, plan in zip(self.inputs, plans, strict=True):
+            _require_tokens(source, [written.get(one.location, one) for one in plan])
+        _warn_if_unsegmented(packs, summary["tokenizer"])
+        return corpus_record(packs, summary) | {"pack_sources": [n for n, plan in enumerate(plans) for _ in plan]}
+
+    def _stored_packs(self) -> dict[str, list[Pack]]:
+        """The whole packs in OUT by how they were read, those of most pieces first."""
+        with ThreadPoolExecutor(1 if self.out.is_local else 16) as pool:
+            packs = [pack for pack in pool.map(Pack.open, (self.out / "tokens").children()) if pack is not None]
+        stored = defaultdict(list)
+        for pack in sorted(packs, key=lambda pack: -len(pack.details.get("pieces", ()))):
+            stored[pack.details.get("read_as")].append(pack)
+        return stored
+
+    def _plan(self, number: int, stored: dict[str, list[Pack]], runner: Runner) -> Sequence[Pack | PackTask]:
+        """A source's packs in the order of its files: those that can be kept, and tasks for the rest."""
+        source, keys = self.inputs[number], self._keys[number]
+        read_as = fingerprint(FORMAT_VERSIONS["pack"], self._rules, source.reading.model_dump())
+        unpacked = {key: place for place, key in enumerate(keys.values())}
+        plan: dict[int, Pack | PackTask] = {}
+        for pack in stored.get(read_as, []):
+            if all(key in unpacked for key in pack.details["pieces"]):
+                plan[min([unpacked.pop(key) for key in pack.details["pieces"]])] = pack
+        for pieces in group_pieces([source.pieces[place] for place in unpacked.values()]):
+            details = {"read_as": read_as, "pieces": [keys[piece] for piece in pieces]}
+            location = pack_location(self.out, fingerprint(details))
+            plan[unpacked[keys[pieces[0]]]] = PackTask(location, pieces, source.reading, self.tokenizer, details)
+        return [plan[place] for place in sorted(plan)]
+
+
+def _require_tokens(source: Source, packs: Sequence[Pack]) -> None:
+    if any(pack.tokens for pack in packs):
+        return
+    ledger = Ledger()
+    for pack in packs:
+        ledger.add(pack.details)
+    causes = [f" Dropped {reason}: {count:,}." for reason, count in ledger.dropped.items()]
+    causes += [f" Passed over {one['file']}: {one['reason']}." for one in ledger.passed_over[:3]]
+    others = f" and {len(source.files) - 1:,} more files" if len(source.files) > 1 else ""
+    raise UserError(
+        f"There is no word in {source.files[0]}{others}.{''.join(causes)} Check the input and the [corpus] settings."
+    )
+
+
+def _warn_if_unsegmented(packs: Sequence[Pack], tokenizer: Record) -> None:
+    import pyarrow.compute as pc
+
+    shard = next(shard for pack in packs for shard in pack.shards)
+    if tokenizer["kind"] != "unicode":
+        return
+    words = shard.words()
+    unspaced = pc.match_substring_regex(words["word"], r"^[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+    if pc.sum(words["count"].filter(unspaced), min_count=0).as_py() > shard.tokens / 5:
+        log.warning(
+            "Much of this text is in a script written without spaces, where each character becomes a token. For words, "
+            'set tokenizer.kind to "chinese" or "japanese", or to "whitespace" if the text is already segmented.'
+        )
