@@ -9,22 +9,29 @@ from cyclopts import App, CycloptsError, Parameter
 from wvcore import __version__
 from wvcore.errors import WvError
 
-# name: "module:function" under pipelines.commands. Those modules import nothing heavy at the top.
-COMMANDS = {
-    "run": "run:run",
-    "check": "check:check",
-    "neighbors": "queries:neighbors",
-    "analogy": "queries:analogy",
-    "eval": "evaluate:evaluate",
-    "embed": "embed:embed",
-    "export": "exchange:export",
-    "import": "exchange:import_",
-    "inspect": "inspect:inspect",
-}
+# (name, function under pipelines.commands, summary). A command's module is imported only when it runs.
+COMMANDS = [
+    ("run", "run:run", "Tokenize, count and train, redoing only what has changed."),
+    ("check", "check:check", "Show what a run would read, and estimate its size."),
+    ("schedule", "schedule:schedule", "Run a run file on a cron schedule."),
+    ("submit", "submit:submit", "Package a run for spark-submit, and print or run the command."),
+    ("neighbors", "queries:neighbors", "List the words nearest to given words."),
+    ("analogy", "queries:analogy", "A is to B as C is to what?"),
+    ("eval", "evaluate:evaluate", "Score a model on similarity and analogy files."),
+    ("inspect", "inspect:inspect", "Look into co-occurrence counts, and how well a model fits them."),
+    ("embed", "embed:embed", "Add a vector column to a table of documents."),
+    ("export", "exchange:export", "Write a model in another tool's format."),
+    ("import", "exchange:import_", "Make another tool's vectors a version."),
+    ("versions", "versions:versions", "List the versions in an output folder."),
+    ("diff", "diff:diff", "Compare two models."),
+    ("promote", "versions:promote", "Point LATEST at a version."),
+    ("verify", "versions:verify", "Check versions against their checksums."),
+    ("prune", "versions:prune", "Remove old versions and unused stage output."),
+]
 
 app = App(name="wv", help="Turn text into word vectors.", version=__version__, default_parameter=Parameter(negative=()))
-for _name, _target in COMMANDS.items():
-    app.command(f"pipelines.commands.{_target}", name=_name)
+for _place, (_name, _function, _summary) in enumerate(COMMANDS):
+    app.command(f"pipelines.commands.{_function}", name=_name, help=_summary, sort_key=_place)
 
 
 def execute(arguments: Sequence[str]) -> int:
