@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from wvcore.artifacts.files import read_manifest, read_text_pipeline
 from wvcore.artifacts.versions import Versions
 from wvcore.corpus.stages import corpus_stage
 from wvcore.evaluation.stage import EvaluateStage, split_corpus
@@ -10,6 +11,7 @@ from wvcore.settings.run import RunSettings
 from wvcore.shards.stages import CorpusStage
 from wvcore.storage.location import Location
 from wvcore.storage.stage import Stage, in_order
+from wvcore.text.pipeline import TextPipeline
 from wvcore.training.origin import Origin
 from wvcore.training.stage import Request, TrainStage
 from wvcore.vocabulary.stages import VocabularyStage
@@ -21,11 +23,32 @@ class Plan:
     publishing: dict[str, PublishStage]  # by model name
 
 
+def _frozen_text(request: Request) -> TextPipeline | None:
+    """The phrases and merges that a continued model keeps."""
+    version = request.origin.version if request.origin else None
+    if version and request.origin and request.origin.is_own:
+        # An unchanged request must plan the stages that it planned before its own version existed.
+        version = request.versions.newest_with("request", request.key) or version
+        manifest = read_manifest(version)
+        if manifest.get("keys", {}).get("request") == request.key and not manifest["training"]["continued"]:
+            return None
+    return read_text_pipeline(version) if version else None
+
+
 def plan_training(name: str, run: RunSettings, corpus: CorpusStage) -> TrainStage:
     settings, origin = run.models[name], None
     if init_from := getattr(settings, "init_from", None):
         origin = Origin(name, init_from, settings.dim, Versions(corpus.out / "models" / name))
     request = Request(name, run, corpus, origin)
+    frozen = _frozen_text(request)
+    if run.phrases or (frozen and frozen.phrases is not None):
+        from wvcore.phrases.stages import with_phrases
+
+        corpus = with_phrases(corpus, run.phrases, frozen.phrases if frozen else None)
+    if run.bpe or (frozen and frozen.bpe is not None):
+        from wvcore.bpe.stages import with_pieces
+
+        corpus = with_pieces(corpus, run.bpe, frozen.bpe if frozen else None)
     return TrainStage(request, VocabularyStage(corpus, run.vocab))
 
 

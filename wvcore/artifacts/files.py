@@ -106,6 +106,15 @@ def read_manifest(folder: Location) -> Record:
     return read_record(folder / MANIFEST, "model")
 
 
+def read_text_pipeline(folder: Location) -> TextPipeline:
+    manifest = read_manifest(folder)
+    return TextPipeline(
+        Tokenizer.from_record(manifest["tokenizer"]),
+        read_table(folder / "phrases.parquet") if "phrases.parquet" in manifest["files"] else None,
+        (folder / "tokenizer.json").read_bytes().decode() if "tokenizer.json" in manifest["files"] else None,
+    )
+
+
 def read_model(folder: Location) -> Model:
     manifest = read_manifest(folder)
     table = read_table(folder / "vectors.parquet", ["word", "count"])
@@ -113,11 +122,7 @@ def read_model(folder: Location) -> Model:
     if manifest["ngrams"]:
         arrays = read_array(folder / "ngram_buckets.npy"), read_array(folder / "ngram_vectors.npy")
         ngrams = NgramVectors(NgramScheme(**manifest["ngrams"]), *arrays)
-    text = TextPipeline(
-        Tokenizer.from_record(manifest["tokenizer"]),
-        read_table(folder / "phrases.parquet") if "phrases.parquet" in manifest["files"] else None,
-        (folder / "tokenizer.json").read_bytes().decode() if "tokenizer.json" in manifest["files"] else None,
-    )
+    text = read_text_pipeline(folder)
     state = {name: read_array(folder / "state" / f"{name}.npy") for name in manifest["state"]}
     matrix = read_array(folder / "vectors.npy")
     return Model(table["word"].combine_chunks(), table["count"].to_numpy(), matrix, text, ngrams, state, manifest)

@@ -41,6 +41,14 @@ def corpus_record(packs: Sequence[Pack], summary: Record) -> Record:
     return {"summary": totals | summary, "packs": [pack.to_record() for pack in packs]}
 
 
+def derived_record(source: CorpusStage, packs: Sequence[Pack], changes: Record) -> Record:
+    """The manifest of a corpus made from `source`: its summary, with new totals and these changes."""
+    inherited = {
+        key: value for key, value in source.manifest()["summary"].items() if key not in ("documents", "tokens")
+    }
+    return corpus_record(packs, inherited | changes)
+
+
 def _rewrite_pack(task: tuple[Pack, Location, Rewrite]) -> Pack:
     pack, target, rewrite = task
     with PackWriter(target) as writer:

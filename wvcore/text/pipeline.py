@@ -2,10 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from wvcore.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from wvcore.text.phrases import Joiner
+    from wvcore.text.pieces import Pieces
 
 
 @dataclass(frozen=True)
@@ -16,4 +22,26 @@ class TextPipeline:
 
     def tokenize(self, texts: Sequence[str] | pa.Array) -> pa.LargeListArray:
         """For each text, the tokens that training would have seen."""
-        return self.tokenizer.tokenize(texts)
+        return self.refine(self.tokenizer.tokenize(texts))
+
+    def refine(self, token_lists: pa.LargeListArray) -> pa.LargeListArray:
+        """Apply the phrases and the merges to lists of the tokenizer's tokens."""
+        for joiner in self._joiners:
+            token_lists = joiner.join(token_lists)
+        return self.pieces.split(token_lists) if self.pieces else token_lists
+
+    @cached_property
+    def pieces(self) -> "Pieces | None":
+        if self.bpe is None:
+            return None
+        from wvcore.text.pieces import Pieces
+
+        return Pieces(self.bpe)
+
+    @cached_property
+    def _joiners(self) -> "list[Joiner]":
+        if self.phrases is None:
+            return []
+        from wvcore.text.phrases import Joiner, passes_of
+
+        return [Joiner(table) for table in passes_of(self.phrases)]

@@ -22,9 +22,11 @@ _ENTRIES_PER_PARTITION = 10_000_000
 
 
 class VocabularyStage(Stage):
-    def __init__(self, corpus: CorpusStage, settings: VocabularySettings, name: str = "vocab") -> None:
-        super().__init__(name, corpus.out, "vocab", [corpus], settings.model_dump())
-        self.corpus, self.settings = corpus, settings
+    def __init__(
+        self, corpus: CorpusStage, settings: VocabularySettings, name: str = "vocab", may_be_empty: bool = False
+    ) -> None:
+        super().__init__(name, corpus.out, "vocab", [corpus], settings.model_dump() | {"may_be_empty": may_be_empty})
+        self.corpus, self.settings, self._may_be_empty = corpus, settings, may_be_empty
 
     def vocabulary(self) -> Vocabulary:
         return Vocabulary.read(self.location)
@@ -42,7 +44,7 @@ class VocabularyStage(Stage):
             raise WvError(f"The shards hold {tokens:,} tokens, but {counted:,} were counted. Delete {self.out}/tokens.")
 
         table = by_rank(pa.concat_tables(part.frequent for part in parts), self.settings.max_size)
-        if not len(table):
+        if not len(table) and not self._may_be_empty:
             raise UserError(
                 f"The vocabulary is empty: no word occurs {self.settings.min_count} times among the {tokens:,} tokens "
                 f"(the most is {max(part.highest_count for part in parts)}). Add text, or lower vocab.min_count."

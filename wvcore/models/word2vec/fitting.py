@@ -51,7 +51,12 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     order = Order(job.packs, job.seed, old, 1.0 if settings.replay is None else settings.replay)
     trainer = WindowTrainer(settings, job.vocabulary, job.source.probabilities(), order, job.seed)
     _start_tables(trainer, job)
-    losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)
+    if settings.distributed:
+        from wvcore.distributed import run_distributed
+
+        losses = run_distributed(trainer, job)
+    else:
+        losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)
 
     words, scheme = len(job.vocabulary), settings.ngram_scheme
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))

@@ -24,6 +24,8 @@ class WindowSettings(IterativeSettings):
     vectors: Literal["word", "sum"] = "word"
     replay: float | None = Field(None, ge=0, le=1)
     distributed: bool = False
+    replicas: int | None = Field(None, ge=1, le=4096)
+    merges: int | None = Field(None, ge=1, le=10_000)
 
     @model_validator(mode="after")
     def _check_combinations(self) -> WindowSettings:

@@ -1,0 +1,1 @@
+"""The stages that learn BPE merges and split token shards into pieces."""

@@ -1,0 +1,109 @@
+"""One stage puts a tokenizer.json in OUT/bpe, and the next splits a corpus's tokens into its pieces."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from functools import partial
+
+from wvcore.errors import UserError
+from wvcore.runner import Runner
+from wvcore.settings.vocabulary import BpeSettings, VocabularySettings
+from wvcore.shards.packs import Pack
+from wvcore.shards.runs import Runs
+from wvcore.shards.stages import CorpusStage, derived_record, rewrite_packs
+from wvcore.shards.writer import PackWriter
+from wvcore.storage.location import Location
+from wvcore.storage.records import Record, fingerprint
+from wvcore.storage.stage import Stage
+from wvcore.text.pieces import Pieces, expand
+from wvcore.text.pipeline import TextPipeline
+from wvcore.vocabulary.stages import VocabularyStage
+
+_LEARNED_FROM = VocabularySettings(min_count=1, max_size=2_000_000)
+_LARGEST_FILE = 256 << 20
+
+
+class Merges(Stage):
+    needs_cluster = False
+
+    @property
+    def file(self) -> Location:
+        return self.location / "tokenizer.json"
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    def build(self, runner: Runner) -> Record:
+        description = self.describe()
+        self.file.write_bytes(description.encode())
+        return {"digest": fingerprint(description)}
+
+
+class LearnedMerges(Merges):
+    def __init__(self, corpus: CorpusStage, size: int) -> None:
+        self._words, self._size = VocabularyStage(corpus, _LEARNED_FROM, "bpe-words"), size
+        super().__init__("bpe-merges", corpus.out, "bpe", [self._words], {"vocab_size": size})
+
+    def describe(self) -> str:
+        from wvcore.bpe.learning import learn_merges
+
+        return learn_merges(self._words.vocabulary(), self._size)
+
+
+class GivenMerges(Merges):
+    def __init__(self, out: Location, description: str) -> None:
+        super().__init__("bpe-merges", out, "bpe", [], {"given": fingerprint(description)})
+        self._description = description
+
+    def describe(self) -> str:
+        return self._description
+
+
+def read_tokenizer(name: str) -> str:
+    file = Location.of(name)
+    try:
+        with file.open() as source:
+            description = source.read(_LARGEST_FILE).decode("utf-8-sig")
+        Pieces(description)
+    except Exception as error:  # the tokenizers package raises plain Exception
+        raise UserError(f"Cannot use {file} as bpe.tokenizer: {error}. Name a Hugging Face tokenizer.json.") from None
+    return description
+
+
+def split_into_pieces(file: Location, pack: Pack, writer: PackWriter) -> Record:
+    pieces, lost = Pieces(file.read_bytes().decode()), 0
+    for shard in pack.shards:
+        words = shard.words()
+        encoded = pieces.encode(words["word"].combine_chunks())
+        lost += int(words["count"].to_numpy()[encoded.value_lengths().to_numpy() == 0].sum())
+        for runs in shard.groups():
+            writer.add(Runs(*expand(encoded, runs.ids, runs.offsets), runs.documents, runs.continues))
+        writer.end_shard(pieces.strings)
+    return {"tokens_without_pieces": lost}
+
+
+class PieceStage(CorpusStage):
+    def __init__(self, corpus: CorpusStage, merges: Merges) -> None:
+        super().__init__("bpe", corpus.out, [corpus, merges], {})
+        self._corpus, self._merges = corpus, merges
+
+    def text(self) -> TextPipeline:
+        return replace(self._corpus.text(), bpe=self._merges.file.read_bytes().decode())
+
+    def build(self, runner: Runner) -> Record:
+        decided_by, rewrite = ["bpe", self._merges.manifest()["digest"]], partial(split_into_pieces, self._merges.file)
+        packs = rewrite_packs(runner, self.name, self.out, [(p, decided_by, rewrite) for p in self._corpus.packs()])
+        dropped = self._corpus.manifest()["summary"].get("dropped", {})
+        if lost := sum(pack.details["tokens_without_pieces"] for pack in packs):
+            dropped = dropped | {"tokens that bpe.tokenizer has no piece for": lost}
+        return derived_record(self._corpus, packs, {"dropped": dropped})
+
+
+def with_pieces(corpus: CorpusStage, settings: BpeSettings | None, frozen: str | None) -> CorpusStage:
+    """`frozen` merges, from the model that training goes on from, win over the settings."""
+    if frozen is not None:
+        return PieceStage(corpus, GivenMerges(corpus.out, frozen))
+    if settings is None:
+        return corpus
+    if settings.tokenizer is not None:
+        return PieceStage(corpus, GivenMerges(corpus.out, read_tokenizer(settings.tokenizer)))
+    return PieceStage(corpus, LearnedMerges(corpus, settings.vocab_size))

@@ -1,0 +1,1 @@
+"""The stages that find phrases in token shards and join them."""
