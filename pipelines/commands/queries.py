@@ -18,6 +18,11 @@ def neighbors(
     among: str | None = None,
     top: int | None = None,
     min_similarity: float | None = None,
+    all: bool = False,
+    to: str | None = None,
+    approximate: bool = False,
+    recall: float = 0.95,
+    master: str | None = None,
     json: bool = False,
 ) -> None:
     """Show the words nearest to each WORD, with their cosines.
@@ -36,13 +41,27 @@ def neighbors(
         Give only neighbours among this many of the most frequent words.
     min_similarity
         Give only neighbours with at least this cosine.
+    all
+        Write the neighbours of every word as Parquet, with Spark.
+    to
+        With --all: the folder to write.
+    approximate
+        With --all: search with FAISS, which suits millions of words.
+    recall
+        With --approximate: the share of true neighbours to aim for.
+    master
+        With --all: a Spark master (default: local mode).
     json
         Print JSON.
     """
     from wvcore.vectors import load
 
-    if not words:
-        raise UserError("Name at least one word: wv neighbors MODEL WORD...")
+    if all and to and not (words or among):
+        chosen = {"k": k, "top": top, "min_similarity": min_similarity, "approximate": approximate, "recall": recall}
+        _write_all_neighbors(model, to, chosen, master, json)
+        return
+    if all or to or approximate or master or not words:
+        raise UserError("Write either `wv neighbors MODEL WORD...` or `wv neighbors MODEL --all --to FOLDER`.")
     candidates = _read_words(among) if among else None
     found = load(model).neighbors_batch(words, k, among=candidates, top=top, min_similarity=min_similarity)
     if json:
@@ -51,6 +70,26 @@ def neighbors(
         print_table(found[0])
     else:
         print_table((word, *pair) for word, pairs in zip(words, found, strict=True) for pair in pairs)
+
+
+def _write_all_neighbors(model: str, to: str, chosen: dict[str, object], master: str | None, json: bool) -> None:
+    from jobs.runner import SparkRunner
+    from wvcore.batch.models import version_of
+    from wvcore.batch.neighbors import write_neighbor_table
+    from wvcore.settings.export import NeighborTableOptions
+    from wvcore.settings.loading import validate
+    from wvcore.settings.spark import SparkSettings
+    from wvcore.storage.location import Location
+
+    options, target = validate(NeighborTableOptions, chosen), Location.of(to)
+    spark = validate(SparkSettings, {"master": master})
+    with version_of(Location.of(model), target) as version, SparkRunner(spark) as runner:
+        written = write_neighbor_table(version, target, options, runner)
+    if json:
+        print_json(written)
+    else:
+        sampled = "recall {recall:.3f} on {recall_sample:,} sampled words" if options.approximate else "exact"
+        print(("{path}: {rows:,} neighbours of {words:,} words, " + sampled).format(**written))
 
 
 def analogy(

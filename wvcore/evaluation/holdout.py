@@ -11,6 +11,9 @@ from wvcore.shards.stages import CorpusStage, corpus_record, rewrite_packs
 from wvcore.shards.writer import PackWriter
 from wvcore.storage.records import Record
 
+# A plain text file is one document, however many articles it holds. Past this many tokens, each context decides alone.
+LONGEST_WHOLE_DOCUMENT = 5000
+
 
 def _mix(values: np.ndarray) -> np.ndarray:
     """The finalizer of SplitMix64: each bit of the result depends on every bit given."""
@@ -19,40 +22,47 @@ def _mix(values: np.ndarray) -> np.ndarray:
     return values ^ (values >> np.uint64(31))
 
 
-def held_out_documents(pack: Pack, share: float) -> np.ndarray:
-    """The numbers of the pack's held-out documents.
+def _contexts(pack: Pack) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(hash, length, document) of each context.
 
-    A document's hash is the sum over its tokens of a hash of (word, position), however shards and groups cut it.
+    The hash is a sum over tokens of a hash of (word, position), so it is the same however shards and groups cut it.
     """
     from wvcore.kernels.strings import hash_spans, spans_of
 
-    numbers, sums = [], []
-    last_document, carried = -1, 0
+    pieces, carried = [], 0
     for shard in pack.shards:
         word_hashes = hash_spans(*spans_of(shard.words()["word"]))
         for runs in shard.groups():
-            firsts = np.flatnonzero(np.diff(runs.documents, prepend=-1))
-            starts = runs.offsets[firsts]
-            lengths = np.diff(starts, append=len(runs.ids))
-            positions = np.arange(len(runs.ids)) - np.repeat(starts, lengths)
-            if runs.documents[0] == last_document:
-                positions[: lengths[0]] += carried
-            last_document, carried = runs.documents[-1], positions[-1] + 1
-            numbers.append(runs.documents[firsts])
-            sums.append(np.add.reduceat(_mix(word_hashes[runs.ids] + positions.astype(np.uint64)), starts))
-    if not numbers:
-        return np.zeros(0, np.int64)
-    documents, firsts = np.unique(np.concatenate(numbers), return_index=True)
-    return documents[_mix(np.add.reduceat(np.concatenate(sums), firsts)) < np.uint64(share * 2.0**64)]
+            bounds = runs.context_offsets()
+            positions = np.arange(len(runs.ids)) - np.repeat(bounds[:-1], np.diff(bounds))
+            positions[: bounds[1]] += carried * runs.continues[0]
+            carried = positions[-1] + 1
+            sums = np.add.reduceat(_mix(word_hashes[runs.ids] + positions.astype(np.uint64)), runs.offsets[:-1])
+            pieces.append((sums, runs.lengths, runs.documents, runs.continues))
+    sums, lengths, documents, continues = map(np.concatenate, zip(*pieces, strict=True))
+    firsts = np.flatnonzero(~continues)
+    return _mix(np.add.reduceat(sums, firsts)), np.add.reduceat(lengths, firsts), documents[firsts]
+
+
+def _held_out_contexts(pack: Pack, share: float) -> np.ndarray:
+    if not pack.shards:
+        return np.zeros(0, bool)
+    hashes, lengths, documents = _contexts(pack)
+    _, firsts, document = np.unique(documents, return_index=True, return_inverse=True)
+    is_whole = np.add.reduceat(lengths, firsts) <= LONGEST_WHOLE_DOCUMENT
+    deciding = np.where(is_whole[document], np.add.reduceat(hashes, firsts)[document], hashes)
+    return deciding < np.uint64(share * 2.0**64)
 
 
 def _keep_side(share: float, held_out: bool, pack: Pack, writer: PackWriter) -> Record:
-    chosen = held_out_documents(pack, share)
+    chosen, last = _held_out_contexts(pack, share), -1
     for shard in pack.shards:
         for runs in shard.groups():
-            writer.add(runs.select(np.isin(runs.documents, chosen) == held_out))
+            contexts = last + np.cumsum(~runs.continues)
+            writer.add(runs.select(chosen[contexts] == held_out))
+            last = contexts[-1]
         writer.end_shard(shard.words()["word"].combine_chunks())
-    return {}
+    return {"held_out_contexts": int(chosen.sum())}
 
 
 class SplitStage(CorpusStage):
@@ -72,11 +82,12 @@ class SplitStage(CorpusStage):
         kept = {"documents": sum(pack.documents for pack in packs), "tokens": sum(pack.tokens for pack in packs)}
         held = {
             "documents": sum(pack.documents for pack in whole) - kept["documents"],
+            "contexts": sum(pack.details["held_out_contexts"] for pack in packs),
             "tokens": sum(pack.tokens for pack in whole) - kept["tokens"],
         }
         if held["tokens"] and not kept["tokens"]:
             raise UserError(
-                f"The hold-out took all {held['documents']:,} documents, leaving none to train on. "
-                "Split the corpus into more documents, or set evaluation.holdout = 0."
+                f"The hold-out took all {held['tokens']:,} tokens, leaving none to train on. "
+                "Split the corpus into more lines or documents, or set evaluation.holdout = 0."
             )
         return corpus_record(packs, summary | kept | {"held_out": held})

@@ -61,8 +61,8 @@ def _hit_rate(vectors: Vectors, pairs: np.ndarray, k: int, candidates: int) -> R
     covered = ((pairs >= 0) & (pairs < candidates)).all(axis=1)
     asked, which = np.unique(pairs[covered, 0], return_inverse=True)
     matrix = vectors.matrix[:candidates]
-    ranking = search.nearest(matrix, search.inverse_norms(matrix), matrix[asked], k + 1)
-    hits = (search.without_self(ranking, asked)[0][which] == pairs[covered, 1:]).any(axis=1)
+    neighbors, _ = search.neighbors_of_rows(matrix, search.inverse_norms(matrix), asked, k)
+    hits = (neighbors[which] == pairs[covered, 1:]).any(axis=1)
     return {"kind": "holdout", "score": mean_or_none(hits), "k": k, **coverage(covered)}
 
 

@@ -16,7 +16,8 @@ from wvcore.storage.location import Location
 MAX_BYTES = 64 << 20
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _SCORE_COLUMN = re.compile(r"score|sim|rating|mean|average|human|gold|relat", re.IGNORECASE)
-_COLUMN_NAMES = re.compile(r"(\w+?[ _]?)1 \1[2] \1[3] \1[4]|a b c (d|answer|expected|target)", re.IGNORECASE)
+_NO_SCORE = re.compile(r"#?n/?a|nan|null|none|\W+", re.IGNORECASE)
+_COLUMN_NAMES = re.compile(r"((?:word|term)[ _]?)1 \1[2] \1[3] \1[4]|a b c (d|answer|expected|target)", re.IGNORECASE)
 _LAYOUTS = "Rows are `word word score` or, for analogies, four words"
 
 Row = tuple[int, list[str]]  # a line's number and its cells
@@ -131,7 +132,9 @@ def _similarities(file: Location, rows: list[Row], width: int) -> SimilaritySet:
     first = next((at for at, (_, cells) in enumerate(rows) if any(map(_NUMBER.fullmatch, cells[2:]))), None)
     if first is None:
         raise UserError(f"{file}, line {rows[0][0]}: found {str(rows[0][1])[:200]}. {_LAYOUTS}.")
-    rows, header = rows[first:], rows[first - 1][1] if first else []
+    rows, (line, header) = rows[first:], rows[first - 1] if first else (0, [])
+    if len(header) >= 3 and _NO_SCORE.fullmatch(header[-1]):
+        raise _bad_row(file, (line, header), "two words and a score")
     rows = [(line, cells) for line, cells in rows if len(cells) == width or not cells[0].startswith("#")]
     left, right, score = _columns(file, rows, header, width)
     for row in rows:

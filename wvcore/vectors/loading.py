@@ -2,7 +2,7 @@
 
 import os
 
-from wvcore.artifacts.files import read_model
+from wvcore.artifacts.files import MANIFEST, read_model
 from wvcore.artifacts.versions import find_version
 from wvcore.errors import UserError
 from wvcore.storage.location import Location
@@ -24,6 +24,15 @@ def load(model: str | os.PathLike[str] | Location) -> Vectors:
         nearby = [sibling for sibling in place.parent.children() if not sibling.name.startswith(("_", "."))]
     advice = "Try: " + ", ".join(map(str, nearby[-8:])) if nearby else "Name OUT/models/NAME or a vector file."
     raise UserError(f"{place} {found}. {advice}")
+
+
+def check_target(target: Location, model: Location) -> None:
+    """What is made from a model must replace neither that model's file nor any part of a version."""
+    if target == model or (target.is_local and os.path.realpath(target.url) == os.path.realpath(model.url)):
+        raise UserError(f"{target} is the model itself. Name another path to write.")
+    for folder in (target, target.parent):
+        if (folder / MANIFEST).exists() and (folder / "vectors.npy").exists():
+            raise UserError(f"{folder} is a version, and versions never change. Name a path outside it to write.")
 
 
 def _is_file(place: Location) -> bool:

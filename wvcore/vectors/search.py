@@ -1,6 +1,6 @@
 """Exact top-k search, a block of rows at a time, so that memory stays flat for any model size."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -90,3 +90,8 @@ def without_self(ranking: Ranking, own_rows: np.ndarray) -> Ranking:
     dropped[:, -1] |= ~dropped.any(axis=1)
     shape = len(rows), rows.shape[1] - 1
     return rows[~dropped].reshape(shape), scores[~dropped].reshape(shape)
+
+
+def neighbors_of_rows(matrix: np.ndarray, scales: np.ndarray, rows: Sequence[int] | np.ndarray, k: int) -> Ranking:
+    own = np.asarray(rows, np.int64)
+    return without_self(nearest(matrix, scales, matrix[own], k + 1), own)

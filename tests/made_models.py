@@ -1,0 +1,42 @@
+"""Models made by hand, for tests of what reads them."""
+
+import numpy as np
+import pyarrow as pa
+
+from wvcore.artifacts.model import Model
+from wvcore.artifacts.versions import Versions
+from wvcore.storage.location import Location
+from wvcore.text.ngrams import NgramScheme, NgramVectors
+from wvcore.text.pipeline import TextPipeline
+from wvcore.text.tokenizer import Tokenizer
+from wvcore.vectors import Vectors
+
+WORDS = ["the", "king", "queen", "man", "woman", "cat", "dog", "naïve", "हिन्दी", "don't", "3.14", "</s>", "new_york"]
+
+
+def made(words=WORDS, matrix=None, dim=12, tokenizer=None, ngrams=False, **fields):
+    """Random vectors unless `matrix` is given. Word i of n has the count 10 (n - i)."""
+    words = [f"w{number}" for number in range(words)] if isinstance(words, int) else words
+    random = np.random.default_rng(len(words))
+    matrix = np.asarray(random.normal(size=(len(words), dim)) if matrix is None else matrix, np.float32)
+    if ngrams:
+        scheme = NgramScheme(3, 5, 1000)
+        buckets = np.unique(scheme.hash(pa.array(words))[1])
+        fields["ngrams"] = NgramVectors(scheme, buckets, random.normal(size=(len(buckets), dim)).astype(np.float32))
+    fields.setdefault("text", TextPipeline(tokenizer or Tokenizer()))
+    return Vectors(Model(pa.array(words), 10 * np.arange(len(words), 0, -1), matrix, **fields))
+
+
+def published(vectors, out, name="sgns"):
+    """The model's folder, with `vectors` as its promoted version."""
+    versions = Versions(Location.of(out) / "models" / name)
+    versions.decide(versions.publish(vectors.model), promote=True, by="run")
+    return versions.folder.url
+
+
+def in_gensim(vectors):
+    from gensim.models import KeyedVectors
+
+    keyed = KeyedVectors(vectors.dim)
+    keyed.add_vectors(vectors.words, vectors.matrix)
+    return keyed

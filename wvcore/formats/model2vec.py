@@ -1,0 +1,92 @@
+"""model2vec's folder: model.safetensors, config.json, and a tokenizer.json that splits text as the model does."""
+
+import json
+from collections.abc import Callable
+from typing import IO
+
+import numpy as np
+
+from wvcore.artifacts.model import Model
+from wvcore.errors import UserError
+from wvcore.storage.records import Record
+from wvcore.text import segmenters
+from wvcore.text.tokenizer import Tokenizer
+
+# The rules of wvcore.text.words, in the regular expressions of Hugging Face tokenizers (Oniguruma).
+_SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tai_Le}\p{New_Tai_Lue}\p{Tai_Tham}\p{Tai_Viet}\p{Ahom}"
+_KATAKANA = r"\p{Katakana}ー"
+_LETTER = rf"[[\p{{L}}\p{{N}}]&&[^\p{{Han}}\p{{Hiragana}}{_KATAKANA}[[{_SOUTHEAST_ASIAN}]&&\p{{L}}]]]"
+_STEM = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
+_JOINER = r"(?:['׳״]|_++|[\x{200c}\x{200d}]++\p{M}*+|(?<=[lL])·(?=[lL])|(?<=\d)[.,⁄٫٬](?=\d))"
+_WORD = rf"{_STEM}(?:{_JOINER}{_STEM})*+|[{_KATAKANA}][{_KATAKANA}\p{{M}}]*+|[\p{{L}}\p{{N}}]\p{{M}}*+"
+_BEFORE_NFKC = (
+    (r"[[\p{Default_Ignorable_Code_Point}ـ]&&[^\x{200b}-\x{200d}]]", ""),
+    (r"[\p{So}\p{Sc}]|(?<=\d)(?=\p{No})", " "),
+    ("[’‘ʼ´]", "'"),
+)
+# Its Lowercase goes letter by letter, so it knows no final sigma.
+_BEFORE_LOWERING = ((r"I(?=\p{L}*[ıİğĞ])", "ı"), ("İ", "i"), (r"(?<=\p{Cased})Σ(?!\p{Cased})", "ς"))
+
+
+def _replacing(rules: tuple[tuple[str, str], ...]) -> list[Record]:
+    return [{"type": "Replace", "pattern": {"Regex": pattern}, "content": content} for pattern, content in rules]
+
+
+def _splitting(tokenizer: Tokenizer) -> tuple[list[Record], list[Record]]:
+    """(normalizers, pre-tokenizers)."""
+    normalizers: list[Record] = []
+    splitter: Record = {"type": "WhitespaceSplit"}
+    if tokenizer.finds_words:
+        normalizers += [*_replacing(_BEFORE_NFKC), {"type": "NFKC"}]
+        splitter = {"type": "Split", "pattern": {"Regex": _WORD}, "behavior": "Removed", "invert": True}
+    if tokenizer.lowercase:
+        turkish = (("I", "ı"),) if tokenizer.turkish else ()
+        normalizers += [*_replacing((*turkish, *_BEFORE_LOWERING)), {"type": "Lowercase"}]
+    return normalizers, [splitter]
+
+
+def _tokenizer_and_rows(model: Model) -> tuple[Record, np.ndarray]:
+    words, (normalizers, splitters) = model.words.to_pylist(), _splitting(model.text.tokenizer)
+    if model.text.bpe is None:
+        # model2vec leaves the unknown token out of a mean. No text can spell this one, since it holds a space.
+        vocabulary = dict(zip([*words, "[UNK] "], range(len(words) + 1), strict=True))
+        description: Record = {"model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK] "}}
+        rows = np.pad(model.matrix, ((0, 1), (0, 0)))
+    else:
+        from tokenizers import Tokenizer as Pieces
+
+        description, vocabulary = json.loads(model.text.bpe), Pieces.from_str(model.text.bpe).get_vocab()
+        rows = np.zeros((max(vocabulary.values()) + 1, model.matrix.shape[1]), model.matrix.dtype)
+        rows[[vocabulary[word] for word in words]] = model.matrix
+        normalizers += filter(None, [description.get("normalizer")])
+        splitters += filter(None, [description.get("pre_tokenizer")])
+    steps = {
+        "normalizer": {"type": "Sequence", "normalizers": normalizers} if normalizers else None,
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": splitters} if splitters[1:] else splitters[0],
+        **dict.fromkeys(("post_processor", "truncation", "padding")),
+    }
+    return {"version": "1.0", "added_tokens": [], "decoder": None} | description | steps, rows
+
+
+def write(create: Callable[[str], IO[bytes]], model: Model) -> None:
+    from safetensors.numpy import save
+
+    kind = model.text.tokenizer.kind
+    if model.text.phrases is not None or kind in segmenters.PACKAGES:
+        step = f"segment {kind.title()}" if kind in segmenters.PACKAGES else "join phrases"
+        raise UserError(
+            f"model2vec cannot {step}, so it would embed text differently from this model. "
+            "Use `wv embed`, or another format."
+        )
+    tokenizer, rows = _tokenizer_and_rows(model)
+    configuration = {
+        "model_type": "model2vec",
+        "architectures": ["StaticModel"],
+        "hidden_dim": rows.shape[1],
+        "embedding_dtype": rows.dtype.name,
+        "normalize": False,
+        "max_length": None,  # it would otherwise read only a text's first 512 tokens
+    }
+    create("model.safetensors").write(save({"embeddings": rows}))
+    create("tokenizer.json").write(json.dumps(tokenizer, ensure_ascii=False).encode())
+    create("config.json").write(json.dumps(configuration, indent=1).encode())
