@@ -27,6 +27,19 @@ def made(words=WORDS, matrix=None, dim=12, tokenizer=None, ngrams=False, **field
     return Vectors(Model(pa.array(words), 10 * np.arange(len(words), 0, -1), matrix, **fields))
 
 
+def with_pieces(byte_level=False):
+    """A BPE model in which the piece "ing" has no vector, though "in" and "g" do."""
+    from tokenizers import Tokenizer as Pieces
+    from tokenizers import models, pre_tokenizers
+
+    merges = [("i", "n"), ("in", "g"), ("k", "ing"), ("Ġ", "king")]
+    pieces = [*"Ġkings", *map("".join, merges)]
+    bpe = Pieces(models.BPE({piece: number for number, piece in enumerate(pieces)}, merges))
+    if byte_level:
+        bpe.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    return made([piece for piece in pieces if piece != "ing"], text=TextPipeline(Tokenizer(), bpe=bpe.to_str()))
+
+
 def published(vectors, out, name="sgns"):
     """The model's folder, with `vectors` as its promoted version."""
     versions = Versions(Location.of(out) / "models" / name)

@@ -35,6 +35,8 @@ class Scorer:
 
     def __init__(self, vectors: Vectors, candidates: int, match_case: bool) -> None:
         self._vectors, self._candidates, self._match_case = vectors, candidates, match_case
+        # A word reaches its BPE pieces only through the model's tokenizer.
+        self._match_case |= vectors.model.text.bpe is not None
 
     def score(self, labelled: LabelledSet) -> Record:
         return self._similarity(labelled) if isinstance(labelled, SimilaritySet) else self._analogy(labelled)
@@ -52,15 +54,14 @@ class Scorer:
         numbers: dict[str, int] = {}
         numbered = np.array([[numbers.setdefault(word, len(numbers)) for word in item] for item in items])
         words, vectors = list(numbers), self._vectors
-        if self._match_case:
-            rows = vectors.index.rows(words)
-        else:
+        rows = np.full(len(words), -1)
+        if not self._match_case:
             index, first_rows, _ = self._spellings
             found = index.rows(pc.utf8_lower(string_array(words)).to_pylist())
             rows = np.where(found >= 0, first_rows[found], -1)
-        rows[rows < 0] = [vectors.row(words[at]) for at in np.flatnonzero(rows < 0)]
+        rows[rows < 0] = vectors.lexicon.rows([words[at] for at in np.flatnonzero(rows < 0)])
         table = vectors.matrix[rows]
-        table[rows < 0] = vectors.compose([words[at] for at in np.flatnonzero(rows < 0)])
+        table[rows < 0] = vectors.lexicon.compose([words[at] for at in np.flatnonzero(rows < 0)])
         return numbered, rows, unit(table)
 
     def _similarity(self, labelled: SimilaritySet) -> Record:

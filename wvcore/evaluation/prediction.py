@@ -46,14 +46,11 @@ def _contexts(vectors: Vectors, packs: Sequence[Pack]) -> Iterator[tuple[np.ndar
     for shard, number in groups[::stride]:
         runs = shard.group(number)
         tokens = shard.words()["word"].combine_chunks().cast(pa.large_string()).take(runs.ids)
-        contexts = pa.LargeListArray.from_arrays(runs.context_offsets(), tokens)
-        text = vectors.model.text
-        if text.phrases is not None or text.bpe is not None:
-            contexts = text.tokenize(pc.binary_join(contexts, pa.scalar(" ", pa.large_string())))
+        contexts = vectors.model.text.refine(pa.LargeListArray.from_arrays(runs.context_offsets(), tokens))
         encoded = pc.dictionary_encode(contexts.flatten())
         ids, lengths = encoded.indices.to_numpy(), contexts.value_lengths().to_numpy()
         following = np.repeat(np.cumsum(lengths), lengths) - np.arange(len(ids)) - 1
-        yield vectors.index.rows(encoded.dictionary.to_pylist())[ids], ids, following
+        yield vectors.lexicon.index.rows(encoded.dictionary.to_pylist())[ids], ids, following
 
 
 def _hit_rate(vectors: Vectors, pairs: np.ndarray, k: int, candidates: int) -> Record:

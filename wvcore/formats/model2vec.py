@@ -45,6 +45,16 @@ def _splitting(tokenizer: Tokenizer) -> tuple[list[Record], list[Record]]:
     return normalizers, [splitter]
 
 
+def _piece_rows(model: Model) -> np.ndarray:
+    """A row for each of the BPE tokenizer's ids. A piece without a vector gets the sum of those it was merged from."""
+    pieces, row_of = model.text.pieces, {word: row for row, word in enumerate(model.words.to_pylist())}
+    assert pieces is not None
+    parts = (
+        [row_of[part] for part in pieces.stand_ins(piece, row_of.__contains__)] for piece in pieces.strings.to_pylist()
+    )
+    return np.stack([model.matrix[rows].sum(axis=0) for rows in parts])
+
+
 def _tokenizer_and_rows(model: Model) -> tuple[Record, np.ndarray]:
     words, (normalizers, splitters) = model.words.to_pylist(), _splitting(model.text.tokenizer)
     if model.text.bpe is None:
@@ -53,11 +63,10 @@ def _tokenizer_and_rows(model: Model) -> tuple[Record, np.ndarray]:
         description: Record = {"model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK] "}}
         rows = np.pad(model.matrix, ((0, 1), (0, 0)))
     else:
-        from tokenizers import Tokenizer as Pieces
-
-        description, vocabulary = json.loads(model.text.bpe), Pieces.from_str(model.text.bpe).get_vocab()
-        rows = np.zeros((max(vocabulary.values()) + 1, model.matrix.shape[1]), model.matrix.dtype)
-        rows[[vocabulary[word] for word in words]] = model.matrix
+        description, rows = json.loads(model.text.bpe), _piece_rows(model)
+        if "ByteLevel" in json.dumps(description["pre_tokenizer"]):
+            # Training put a space before each word. Metaspace, told to use a space as its mark, does the same.
+            splitters.append({"type": "Metaspace", "replacement": " ", "prepend_scheme": "always", "split": False})
         normalizers += filter(None, [description.get("normalizer")])
         splitters += filter(None, [description.get("pre_tokenizer")])
     steps = {

@@ -47,11 +47,12 @@ class Embedder:
             raise UserError(f"weighting is {weighting!r}; use 'mean' or 'frequency'.")
         vectors = np.empty((len(texts), self._model.matrix.shape[1]), np.float32)
         known = np.empty(len(texts), np.int32)
+        tokenize = self._model.text.tokenize if texts.type == pa.large_string() else self._model.text.refine
         step = max(1, min(1 << 15, len(texts) * _BATCH_BYTES // max(texts.nbytes, 1)))
 
         def embed_batch(start: int) -> None:
             batch = slice(start, start + step)
-            tokens = self._model.text.tokenize(texts[batch]) if texts.type == pa.large_string() else texts[batch]
+            tokens = tokenize(texts[batch])
             vectors[batch], known[batch] = self._average(tokens, weighting)
 
         list(in_parallel(embed_batch, range(0, len(texts), step), threads))
@@ -70,6 +71,13 @@ class Embedder:
         distinct, ids = encoded.dictionary, encoded.indices.to_numpy()
         offsets = tokens.offsets.to_numpy()
         offsets = offsets - offsets[0]
+        if pieces := self._model.text.pieces:
+            from wvcore.text.pieces import expand
+
+            stand_ins = [pieces.stand_ins(piece, lambda p: self._index.row(p) >= 0) for piece in distinct.to_pylist()]
+            listed = pa.array(stand_ins, pa.large_list(pa.large_string()))
+            numbered = pa.LargeListArray.from_arrays(listed.offsets, np.arange(len(listed.values)))
+            distinct, (ids, offsets) = listed.values, expand(numbered, ids, offsets)
         rows = self._index.rows(distinct.to_pylist())
         seen = rows >= 0
         weights = np.where(seen, self._frequency_weights[rows] if weighting == "frequency" else 1, 0).astype(np.float32)

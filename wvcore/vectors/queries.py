@@ -13,10 +13,11 @@ from wvcore.artifacts.model import Model
 from wvcore.errors import UserError
 from wvcore.progress import log
 from wvcore.vectors import search
-from wvcore.vectors.index import UnknownWordError, WordIndex, string_array
+from wvcore.vectors.index import UnknownWordError
+from wvcore.vectors.lexicon import Lexicon
 
 if TYPE_CHECKING:
-    from wvcore.vectors.embedding import Embedder, Weighting
+    from wvcore.vectors.embedding import Weighting
 
 # An integer is the word that spells it, as in a model of product numbers; it is never a row number.
 Word = str | int
@@ -35,7 +36,7 @@ class Vectors:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.index = WordIndex(model.words)
+        self.lexicon = Lexicon(model)
 
     def __repr__(self) -> str:
         return f"<Vectors: {len(self):,} words x {self.dim}>"
@@ -48,7 +49,7 @@ class Vectors:
 
     def __contains__(self, word: object) -> bool:
         """Whether the word is in the vocabulary. N-grams and BPE give vectors to other words too."""
-        return isinstance(word, str | int | np.integer) and self.row(str(word)) >= 0
+        return isinstance(word, str | int | np.integer) and self.lexicon.row(str(word)) >= 0
 
     def __getitem__(self, word: Word) -> np.ndarray:
         return self._resolve(word)[1]
@@ -56,7 +57,7 @@ class Vectors:
     @property
     def words(self) -> list[str]:
         """By row of `matrix`, the most frequent first."""
-        return self.index.words
+        return self.lexicon.index.words
 
     @property
     def matrix(self) -> np.ndarray:
@@ -69,27 +70,6 @@ class Vectors:
     @cached_property
     def inverse_norms(self) -> np.ndarray:
         return search.inverse_norms(self.matrix)
-
-    def row(self, word: str) -> int:
-        """The row of a word as written or else as the model's tokenizer spells it; -1 if there is none."""
-        if (row := self.index.row(word)) >= 0:
-            return row
-        text = self.model.text
-        word = word.encode(errors="backslashreplace").decode()
-        if (normal := text.tokenizer.normalize(word)) != word and (row := self.index.row(normal)) >= 0:
-            return row
-        if text.bpe is not None or (text.phrases is not None and len(text.tokenizer.tokenize([word])[0]) > 1):
-            tokens = text.tokenize([word])[0].as_py()
-            return self.index.row(tokens[0]) if len(tokens) == 1 else -1
-        return -1
-
-    def compose(self, words: Sequence[str]) -> np.ndarray:
-        """Vectors for words outside the vocabulary, from BPE pieces or n-grams; zero where the model has none."""
-        if self.model.text.bpe is not None:
-            return self.embed_and_count(string_array(words))[0]
-        if self.model.ngrams is not None:
-            return self.model.ngrams.compose(string_array([self.model.text.tokenizer.normalize(w) for w in words]))
-        return np.zeros((len(words), self.dim), np.float32)
 
     def similarity(self, first: Query, second: Query) -> float:
         """The cosine of two words or vectors."""
@@ -169,27 +149,21 @@ class Vectors:
         """`embed`, with the number of known tokens in each text in place of the warning."""
         from wvcore.vectors.embedding import as_texts
 
-        return self._embedder.embed(as_texts(texts), weighting, threads)
-
-    @cached_property
-    def _embedder(self) -> Embedder:
-        from wvcore.vectors.embedding import Embedder
-
-        return Embedder(self.model, self.index)
+        return self.lexicon.embedder.embed(as_texts(texts), weighting, threads)
 
     def _resolve(self, word: Word) -> tuple[int, np.ndarray]:
         word = _text(word)
-        if (row := self.row(word)) >= 0:
+        if (row := self.lexicon.row(word)) >= 0:
             return row, self.matrix[row].copy()
-        if (vector := self.compose([word])[0]).any():
+        if (vector := self.lexicon.compose([word])[0]).any():
             return -1, vector
-        raise UnknownWordError(word, self.index.suggest(word))
+        raise UnknownWordError(word, self.lexicon.index.suggest(word))
 
     def _resolve_all(self, queries: Sequence[Query]) -> tuple[np.ndarray, np.ndarray]:
         """(each query's row or -1, its vector)."""
         rows, vectors = np.full(len(queries), -1), np.empty((len(queries), self.dim), np.float32)
         words = {at: str(query) for at, query in enumerate(queries) if isinstance(query, str | int | np.integer)}
-        rows[list(words)] = self.index.rows(list(words.values()))
+        rows[list(words)] = self.lexicon.rows(list(words.values()))
         for at, query in enumerate(queries):
             if rows[at] >= 0:
                 vectors[at] = self.matrix[rows[at]]
@@ -213,8 +187,7 @@ class Vectors:
         if among is None:
             return slice(top)
         words = [_text(word) for word in _listed(among, "among")]
-        rows = self.index.rows(words)
-        rows[rows < 0] = [self.row(words[at]) for at in np.flatnonzero(rows < 0)]
+        rows = self.lexicon.rows(words)
         if len(unknown := np.flatnonzero(rows < 0)):
             message = "%d of %d candidates are not in the vocabulary, such as %r."
             log.warning(message, len(unknown), len(words), words[unknown[0]])
@@ -222,7 +195,7 @@ class Vectors:
 
     def _listings(self, rows: np.ndarray, scores: np.ndarray, wanted: np.ndarray, k: int) -> list[Neighbors]:
         wanted &= np.cumsum(wanted, axis=1) <= k
-        pairs = list(zip(self.index.spell(rows[wanted]), scores[wanted].tolist(), strict=True))
+        pairs = list(zip(self.lexicon.index.spell(rows[wanted]), scores[wanted].tolist(), strict=True))
         counts = wanted.sum(axis=1)
         return [pairs[end - count : end] for count, end in zip(counts, np.cumsum(counts), strict=True)]
 

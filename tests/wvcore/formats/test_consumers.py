@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from made_models import WORDS, made
+from made_models import WORDS, made, with_pieces
 
 import wvcore
 from wvcore.formats.exporting import export
@@ -60,6 +60,17 @@ def test_model2vec(tmp_path, tokenizer, float16):
     vectors, texts = knowing_the_texts(tokenizer), [*TEXTS, "long zzz", "zzz"]
     theirs = StaticModel.from_pretrained(exported(vectors, tmp_path, "model2vec", float16=float16))
     np.testing.assert_allclose(theirs.encode(texts), vectors.embed(texts), atol=3e-3 if float16 else 1e-4)
+
+
+@pytest.mark.consumers
+@pytest.mark.parametrize("byte_level", [False, True])
+def test_model2vec_with_bpe(tmp_path, byte_level):
+    from model2vec import StaticModel
+
+    vectors = with_pieces(byte_level)
+    theirs = StaticModel.from_pretrained(exported(vectors, tmp_path, "model2vec"))
+    np.testing.assert_allclose(theirs.encode(["Kings, king"]), vectors.embed(["Kings, king"]), atol=1e-5)
+    assert vectors.similarity(theirs.encode("sing king"), vectors.embed(["sing king"])[0]) == pytest.approx(1)
 
 
 @pytest.mark.consumers

@@ -3,13 +3,15 @@ import subprocess
 import sys
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_models import WORDS, in_gensim, made, published
+from made_models import WORDS, in_gensim, made, published, with_pieces
 
 import wvcore
-from wvcore.text.tokenizer import VERBATIM
+from wvcore.text.pipeline import TextPipeline
+from wvcore.text.tokenizer import VERBATIM, Tokenizer
 from wvcore.vectors import UnknownWordError, search
 
 
@@ -109,6 +111,25 @@ def test_ngrams_give_unseen_words_a_vector_everywhere():
     assert vectors.embed(["kings cat"])[0] == pytest.approx((vectors["kings"] + vectors["cat"]) / 2, abs=1e-6)
     with pytest.raises(UnknownWordError):
         vectors["q"]
+
+
+def test_phrases_are_found_as_people_write_them():
+    phrases = pa.table({"pass": [1], "left": ["new"], "right": ["york"], "phrase": ["new_york"]})
+    vectors = made(text=TextPipeline(Tokenizer(), phrases))
+    for vector in (vectors["New York"], *vectors.embed(["In New York."]), *vectors.embed([["new", "york"]])):
+        assert (vector == vectors.matrix[-1]).all()
+    assert "york new" not in vectors and "cat++" not in vectors
+
+
+def test_bpe_gives_any_string_a_vector():
+    vectors = with_pieces()
+    rows = dict(zip(vectors.words, vectors.matrix, strict=True))
+    assert vectors["Kings"] == pytest.approx((rows["king"] + rows["s"]) / 2, abs=1e-6)
+    assert vectors["sing"] == pytest.approx((rows["s"] + rows["in"] + rows["g"]) / 3, abs=1e-6)
+    assert vectors["???"] == pytest.approx(vectors.matrix.mean(axis=0), abs=1e-6)
+    assert vectors.embed_and_count(["???", "zzz"])[1].tolist() == [0, 0]
+    marked = with_pieces(byte_level=True)
+    assert (marked["king"] == rows["Ġking"]).all() and marked.neighbors("king") == marked.neighbors("Ġking")
 
 
 @pytest.mark.parametrize("store", ["{}", "memory://queries/{}"])

@@ -1,0 +1,71 @@
+"""What a word that a user types stands for in a model: a row, or a vector composed from its parts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wvcore.artifacts.model import Model
+from wvcore.vectors.index import WordIndex, string_array
+
+if TYPE_CHECKING:
+    from wvcore.vectors.embedding import Embedder
+
+_BYTE_LEVEL_SPACE = "Ġ"
+
+
+class Lexicon:
+    def __init__(self, model: Model) -> None:
+        self._model, self._text = model, model.text
+        self.index = WordIndex(model.words)
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        from wvcore.vectors.embedding import Embedder
+
+        return Embedder(self._model, self.index)
+
+    def row(self, word: str) -> int:
+        """The row of a word as written or else as the model's tokenizer spells it; -1 if there is none."""
+        row = self.index.row(word)
+        return row if row >= 0 and self._text.bpe is None else self._respelled(word, row)
+
+    def rows(self, words: Sequence[str]) -> np.ndarray:
+        rows = self.index.rows(words)
+        for at in np.flatnonzero((rows < 0) | (self._text.bpe is not None)):
+            rows[at] = self._respelled(words[at], rows[at])
+        return rows
+
+    def compose(self, words: Sequence[str]) -> np.ndarray:
+        """Vectors for words that have no row, from BPE pieces or n-grams; zero where the model has neither."""
+        if self._text.bpe is not None and words:
+            vectors, known = self.embedder.embed(string_array(words), "mean", 1)
+            if not known.all():
+                vectors[known == 0] = self._mean_vector
+            return vectors
+        if self._model.ngrams is not None:
+            return self._model.ngrams.compose(string_array(list(map(self._text.tokenizer.normalize, words))))
+        return np.zeros((len(words), self._model.matrix.shape[1]), np.float32)
+
+    @cached_property
+    def _mean_vector(self) -> np.ndarray:
+        return self._model.matrix.mean(axis=0, dtype=np.float64)
+
+    def _respelled(self, word: str, row_as_written: int) -> int:
+        text, word = self._text, word.encode(errors="backslashreplace").decode()
+        if text.bpe is not None:
+            pieces = text.tokenize([word])[0].as_py()
+            # Where pieces carry marks, the listed "king" may be the end of a word, and the word itself is "Ġking".
+            is_marked = not word.isalnum() or word.startswith(_BYTE_LEVEL_SPACE)
+            if row_as_written >= 0 and (is_marked or "".join(pieces) == word):
+                return row_as_written
+            return self.index.row(pieces[0]) if len(pieces) == 1 else -1
+        if (normal := text.tokenizer.normalize(word)) != word and (row := self.index.row(normal)) >= 0:
+            return row
+        if text.phrases is not None and len(text.tokenizer.tokenize([word])[0]) > 1:
+            tokens = text.tokenize([word])[0].as_py()
+            return self.index.row(tokens[0]) if len(tokens) == 1 else -1
+        return -1
