@@ -1,0 +1,1 @@
+"""Exact counts of how often each word has each other word in its window."""

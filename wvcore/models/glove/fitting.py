@@ -1,0 +1,55 @@
+"""From a training job to vectors: start the tables, run the epochs, and put the rows back in order of id."""
+
+import numpy as np
+
+from wvcore.cooccurrence.stage import CooccurrenceStage
+from wvcore.cooccurrence.tiling import Tiling
+from wvcore.kernels.rows import fill_uniform
+from wvcore.models.base import Fitted, TrainingJob
+from wvcore.models.glove.settings import GloveSettings
+from wvcore.models.glove.step import BIAS, BIAS_SQUARES, ROW_SQUARES
+from wvcore.models.glove.trainer import SIDES, GloveTrainer
+from wvcore.training.continuing import inherit
+from wvcore.training.loop import run_epochs
+
+
+def _state_views(trainer: GloveTrainer, dim: int) -> dict[str, np.ndarray]:
+    """The trainer's tables under the names that a model stores them by."""
+    views = {}
+    for side in SIDES:
+        scalars, squares = trainer.tables[f"{side}_scalars"], trainer.tables.get(f"{side}_squares")
+        views[side] = trainer.tables[side][:, :dim]
+        views |= {f"{side}_bias": scalars[:, BIAS], f"{side}_bias_squares": scalars[:, BIAS_SQUARES]}
+        if squares is None:
+            views[f"{side}_row_squares"] = scalars[:, ROW_SQUARES]
+        else:
+            views[f"{side}_squares"] = squares[:, :dim]
+    return views
+
+
+def _start_tables(views: dict[str, np.ndarray], tiling: Tiling, job: TrainingJob) -> None:
+    random, positions = np.random.default_rng(job.seed), tiling.positions()
+    for side in SIDES:
+        fill_uniform(views[side], 0.5 / views[side].shape[1], random)
+    if job.start is not None:
+        for name, view in views.items():
+            by_id = view[positions]
+            inherit(by_id, job.vocabulary, job.start, name)
+            view[positions] = by_id
+
+
+def fit(settings: GloveSettings, job: TrainingJob) -> Fitted:
+    assert isinstance(job.source, CooccurrenceStage)
+    table = job.source.table()
+    trainer = GloveTrainer(settings, table, job.seed)
+    views = _state_views(trainer, settings.dim)
+    _start_tables(views, table.tiling, job)
+    losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)
+
+    # Each table is freed as soon as it is copied.
+    trainer.tables.clear()
+    positions = table.tiling.positions()
+    state = {name: views.pop(name)[positions] for name in list(views)}
+    matrix = state["word"] + state["context"] if settings.vectors == "sum" else state.pop("word")
+    resolved = {"epochs": trainer.epochs, "learning_rate": trainer.learning_rate}
+    return Fitted(matrix, state, {"losses": losses, "cells": table.summary["cells"]}, resolved)

@@ -1,0 +1,56 @@
+"""The tables of a GloVe model, and the training of one tile on them."""
+
+import numpy as np
+
+from wvcore.cooccurrence.table import Table, Tile
+from wvcore.kernels.rows import aligned_table
+from wvcore.models.glove.settings import GloveSettings
+from wvcore.models.glove.step import BIAS, SCALARS, Side, targets_and_weights, train_cells
+from wvcore.training.loop import Loss, Turn
+
+SIDES = ("word", "context")
+
+
+class GloveTrainer:
+    """A round is one file, whose tiles share no row: any number of threads gives the same bytes.
+
+    Tables keep each stripe's rows together, in the order of `Tiling.positions`.
+    """
+
+    measure = "cells"
+
+    def __init__(self, settings: GloveSettings, table: Table, seed: int) -> None:
+        """Vectors and biases start at zero."""
+        self._settings, self._table, self._seed = settings, table, seed
+        self.epochs = settings.epochs or settings.default_epochs(table.summary["cells"])
+        self.learning_rate = settings.learning_rate or settings.default_rate()
+        rows = table.tiling.side * table.tiling.stripe_rows
+        self.tables: dict[str, np.ndarray] = {}
+        for side in SIDES:
+            scalars = np.ones((rows, SCALARS), np.float32)
+            scalars[:, BIAS] = 0
+            self.tables |= {side: aligned_table(rows, settings.dim), f"{side}_scalars": scalars}
+            if settings.adagrad == "coordinate":
+                self.tables[f"{side}_squares"] = aligned_table(rows, settings.dim)
+                self.tables[f"{side}_squares"][:] = 1
+
+    def rounds(self, epoch: int) -> list[list[Tile]]:
+        files = self._table.files
+        return [files[number] for number in np.random.default_rng([self._seed, epoch]).permutation(len(files))]
+
+    def size(self, unit: Tile) -> int:
+        return unit.cells
+
+    def train(self, unit: Tile, turn: Turn) -> Loss:
+        settings, triples = self._settings, self._table.read(unit)
+        words = self._side("word", unit.word_stripe, triples.word_ids)
+        contexts = self._side("context", unit.context_stripe, triples.context_ids)
+        targets, weights = targets_and_weights(triples.weights, settings.x_max, settings.alpha)
+        shift = self._table.tiling.shift
+        loss, untrained = train_cells(words, contexts, shift, targets, weights, self.learning_rate, settings.dim)
+        return Loss(loss, unit.cells, untrained)
+
+    def _side(self, side: str, stripe: int, ids: np.ndarray) -> Side:
+        rows, vectors = self._table.tiling.rows(stripe), self.tables[side]
+        squares = self.tables.get(f"{side}_squares", vectors[:0])
+        return Side(ids, vectors[rows], self.tables[f"{side}_scalars"][rows], squares[rows])
