@@ -6,7 +6,6 @@ from wvcore.kernels.rows import fill_uniform
 from wvcore.models.base import Fitted, TrainingJob
 from wvcore.models.word2vec.settings import WindowSettings
 from wvcore.models.word2vec.stream import Order
-from wvcore.models.word2vec.subwords import compose_words
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.text.ngrams import NgramVectors
 from wvcore.training.continuing import copy_rows, inherit
@@ -32,24 +31,19 @@ def _start_tables(trainer: WindowTrainer, job: TrainingJob) -> None:
         _solve_own_rows(trainer, job.vocabulary.ids_of(start.words))
 
 
-def _compose(trainer: WindowTrainer, words: int) -> np.ndarray:
-    vectors = np.empty((words, trainer.settings.dim), np.float32)
-    compose_words(trainer.tables["input"], trainer.subwords, trainer.new_ring(), vectors)
-    return vectors
-
-
 def _solve_own_rows(trainer: WindowTrainer, known: np.ndarray) -> None:
     """Known words' own rows hold whole word vectors. Change them so that the mean with their n-grams gives those."""
-    known, part_counts = known[known >= 0], np.diff(trainer.subwords.offsets).astype(np.float32)
+    known, part_counts = known[known >= 0], trainer.part_counts.astype(np.float32)
     own = trainer.tables["input"][:, : trainer.settings.dim]
-    own[known] += (own[known] - _compose(trainer, len(part_counts))[known]) * part_counts[known, None]
+    own[known] += (own[known] - trainer.composed()[known]) * part_counts[known, None]
 
 
 def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     assert isinstance(job.source, SamplingStage)
     old = set(job.start.manifest.get("packs", [])) if job.start else set()
     order = Order(job.packs, job.seed, old, 1.0 if settings.replay is None else settings.replay)
-    trainer = WindowTrainer(settings, job.vocabulary, job.source.probabilities(), order, job.seed)
+    threads = 1 if settings.distributed else job.threads
+    trainer = WindowTrainer(settings, job.vocabulary, job.source.probabilities(), order, job.seed, threads)
     _start_tables(trainer, job)
     if settings.distributed:
         from wvcore.distributed import run_distributed
@@ -60,7 +54,7 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
 
     words, scheme = len(job.vocabulary), settings.ngram_scheme
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
-    matrix = _compose(trainer, words) if scheme else inputs
+    matrix = trainer.composed() if scheme else inputs
     state = {"context": outputs} if settings.loss == "negative" else {}
     if settings.vectors == "sum":
         state["word"], matrix = matrix, matrix + outputs

@@ -12,6 +12,7 @@ import pyarrow as pa
 from wvcore.kernels.jit import inlined, kernel
 from wvcore.kernels.memory import address, pointer
 from wvcore.kernels.rows import add_scaled, aligned_table, average, prefetch_row, subtract
+from wvcore.models.word2vec.hot_rows import View, row_bytes_of, row_of
 from wvcore.text.ngrams import NgramScheme
 
 # Slots are trained blind to each other. A row that many of them hold (item_000123 and its like, or a run of one
@@ -60,40 +61,40 @@ def slot_of(ring: Ring, position: int) -> int:
 
 
 @inlined
-def prefetch_word(table: np.ndarray, subwords: Subwords, word: int) -> None:
-    offsets, row_bytes = pointer(subwords.offsets), 4 * table.shape[1]
+def prefetch_word(view: View, subwords: Subwords, word: int) -> None:
+    offsets, row_bytes = pointer(subwords.offsets), row_bytes_of(view)
     for part in range(offsets[word], offsets[word + 1]):
-        prefetch_row(address(table) + pointer(subwords.rows)[part] * row_bytes, row_bytes)
+        prefetch_row(row_of(view, pointer(subwords.rows)[part]), row_bytes)
 
 
 @inlined
-def open_slot(table: np.ndarray, subwords: Subwords, word: int, ring: Ring, position: int) -> None:
-    offsets, row_bytes = pointer(subwords.offsets), 4 * table.shape[1]
+def open_slot(view: View, subwords: Subwords, word: int, ring: Ring, position: int) -> None:
+    offsets, row_bytes = pointer(subwords.offsets), row_bytes_of(view)
     count, slot = offsets[word + 1] - offsets[word], slot_of(ring, position)
     for part in range(count):
         row = pointer(subwords.rows)[offsets[word] + part]
-        pointer(ring.parts)[part] = address(table) + row * row_bytes
+        pointer(ring.parts)[part] = row_of(view, row)
         pointer(ring.holders)[row & _HOLDER_CELLS - 1] += 1
     average(pointer(ring.parts), count, slot, slot + row_bytes, row_bytes)
 
 
 @inlined
-def close_slot(table: np.ndarray, subwords: Subwords, word: int, ring: Ring, position: int) -> None:
+def close_slot(view: View, subwords: Subwords, word: int, ring: Ring, position: int) -> None:
     offsets, rows, holders = pointer(subwords.offsets), pointer(subwords.rows), pointer(ring.holders)
-    row_bytes, slot = 4 * table.shape[1], slot_of(ring, position)
+    row_bytes, slot = row_bytes_of(view), slot_of(ring, position)
     subtract(slot, slot + row_bytes, row_bytes)
     for part in range(offsets[word], offsets[word + 1]):
         share = np.float32(MAX_SHARES) / max(
             np.float32(holders[rows[part] & _HOLDER_CELLS - 1]), np.float32(MAX_SHARES)
         )
-        add_scaled(address(table) + rows[part] * row_bytes, share, slot, row_bytes)
+        add_scaled(row_of(view, rows[part]), share, slot, row_bytes)
     for part in range(offsets[word], offsets[word + 1]):
         holders[rows[part] & _HOLDER_CELLS - 1] -= 1
 
 
 @kernel
-def compose_words(table: np.ndarray, subwords: Subwords, ring: Ring, vectors: np.ndarray) -> None:
+def compose_words(view: View, subwords: Subwords, ring: Ring, vectors: np.ndarray) -> None:
     for word in range(len(vectors)):
-        open_slot(table, subwords, word, ring, 0)
+        open_slot(view, subwords, word, ring, 0)
         for column in range(vectors.shape[1]):
             vectors[word, column] = ring.slots[0, column]

@@ -5,17 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from wvcore.kernels.jit import inlined, kernel
-from wvcore.kernels.memory import address, pointer
+from wvcore.kernels.memory import pointer
 from wvcore.kernels.rows import prefetch_row
+from wvcore.models.word2vec.hot_rows import View, row_bytes_of, row_of
 
 # A noise word serves up to this many windows, far enough apart to share no context word. Its row then comes from
 # the cache instead of from memory, and every window still draws from the noise distribution.
 NOISE_USES = 5
 _PREFETCH_AHEAD = 3
+_COLD_NODES = 8  # only those nearest a leaf are rare enough to be out of the cache
 
 
 class Targets(NamedTuple):
-    table: np.ndarray
     negatives: int  # 0 for hierarchical softmax
     fresh: int  # noise words drawn for each window
     spacing: int  # windows between two uses of one draw
@@ -30,29 +31,28 @@ def noise_needed(windows: int, fresh: int, spacing: int) -> int:
 
 
 @inlined
-def list_outputs(targets: Targets, tokens: np.ndarray, position: int, rows: np.ndarray) -> tuple[int, int]:
+def list_outputs(view: View, targets: Targets, tokens: np.ndarray, position: int, rows: np.ndarray) -> tuple[int, int]:
     """Put the output rows' addresses in `rows`; return their number, and their labels as bits."""
-    table, row_bytes = address(targets.table), 4 * targets.table.shape[1]
+    row_bytes = row_bytes_of(view)
     word, coming = pointer(tokens)[position], pointer(tokens)[min(position + _PREFETCH_AHEAD, len(tokens) - 1)]
     if targets.negatives == 0:
         offsets, nodes = pointer(targets.path_offsets), pointer(targets.path_nodes)
-        # Only the nodes nearest the leaf are rare enough to be out of the cache.
-        for node in range(max(offsets[coming], offsets[coming + 1] - 6), offsets[coming + 1]):
-            prefetch_row(table + nodes[node] * row_bytes, row_bytes)
+        for node in range(max(offsets[coming], offsets[coming + 1] - _COLD_NODES), offsets[coming + 1]):
+            prefetch_row(row_of(view, nodes[node]), row_bytes)
         count = offsets[word + 1] - offsets[word]
         for depth in range(count):
-            rows[depth] = table + nodes[offsets[word] + depth] * row_bytes
+            rows[depth] = row_of(view, nodes[offsets[word] + depth])
         return count, pointer(targets.path_labels)[word]
 
     noise, fresh = pointer(targets.noise), targets.fresh
     newest = (position + NOISE_USES * targets.spacing) * fresh
-    prefetch_row(table + coming * row_bytes, row_bytes)
+    prefetch_row(row_of(view, coming), row_bytes)
     for index in range(fresh):
-        prefetch_row(table + noise[newest + _PREFETCH_AHEAD * fresh + index] * row_bytes, row_bytes)
-    rows[0] = table + word * row_bytes
+        prefetch_row(row_of(view, noise[newest + _PREFETCH_AHEAD * fresh + index]), row_bytes)
+    rows[0] = row_of(view, word)
     index = 0
     for negative in range(targets.negatives):
-        rows[1 + negative] = table + noise[newest + index] * row_bytes
+        rows[1 + negative] = row_of(view, noise[newest + index])
         index += 1
         if index == fresh:
             index, newest = 0, newest - targets.spacing * fresh

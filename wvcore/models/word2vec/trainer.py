@@ -6,9 +6,10 @@ import numpy as np
 
 from wvcore.kernels.random import alias_table, draw
 from wvcore.kernels.rows import aligned_table
+from wvcore.models.word2vec.hot_rows import hottest, leading, new_view, renumber
 from wvcore.models.word2vec.settings import WindowSettings
 from wvcore.models.word2vec.stream import Order, Reader, Unit
-from wvcore.models.word2vec.subwords import NO_SUBWORDS, Ring, index_subwords, new_ring
+from wvcore.models.word2vec.subwords import NO_SUBWORDS, compose_words, index_subwords, new_ring
 from wvcore.models.word2vec.targets import NOISE_USES, Targets, huffman_paths, noise_needed
 from wvcore.models.word2vec.windows import Pass, new_scratch, train_windows
 from wvcore.training.loop import Loss, Turn
@@ -16,6 +17,13 @@ from wvcore.vocabulary.table import Vocabulary
 
 _MEASURED_WINDOWS = 500  # in each unit
 _FINAL_RATE_SHARE = 1e-4
+_NO_ROWS = np.zeros(0, np.int32)
+
+
+def _uses(offsets: np.ndarray, rows: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """How often a window uses each row, where word w uses rows[offsets[w]:offsets[w + 1]]. Rare words add nothing."""
+    words = min(len(frequencies), 100_000)
+    return np.bincount(rows[: offsets[words]], np.repeat(frequencies[:words], np.diff(offsets[: words + 1])))
 
 
 class WindowTrainer:
@@ -30,29 +38,32 @@ class WindowTrainer:
         probabilities: tuple[np.ndarray, np.ndarray],
         order: Order,
         seed: int,
+        threads: int = 1,
     ) -> None:
-        """The tables start at zero. `probabilities` are (keep, noise) by id."""
+        """The tables start at zero. `probabilities` are (keep, noise) by id; `threads` will call `train` at once."""
         self.settings, self._order, self._seed = settings, order, seed
         self.epochs = settings.epochs or settings.default_epochs(int(vocabulary.counts.sum()))
         self.learning_rate = settings.learning_rate or settings.default_rate()
-        self._reader = Reader(vocabulary, probabilities[0], order.open_shards)
+        keep, noise = probabilities
+        self._reader, self._noise_table = Reader(vocabulary, keep, order.open_shards), alias_table(noise)
 
         scheme = settings.ngram_scheme
-        self.subwords, self.buckets = index_subwords(vocabulary.words, scheme) if scheme else (NO_SUBWORDS, np.zeros(0))
-        self._most_rows = int(np.diff(self.subwords.offsets).max(initial=1))
+        self._subwords, self.buckets = index_subwords(vocabulary.words, scheme) if scheme else (NO_SUBWORDS, _NO_ROWS)
+        self.part_counts = np.diff(self._subwords.offsets)
+        self._most_parts = int(self.part_counts.max(initial=1))
         self.tables = {
             "input": aligned_table(len(vocabulary) + len(self.buckets), settings.dim),
             "output": aligned_table(len(vocabulary), settings.dim),
         }
-        hierarchical = settings.loss == "hierarchical"
-        negatives = 0 if hierarchical else settings.negatives
-        self._noise_table = alias_table(probabilities[1])
-        paths = huffman_paths(vocabulary.counts if hierarchical else vocabulary.counts[:1])
-        fresh, spacing = -(-negatives // NOISE_USES), 2 * settings.window + 1
-        self._targets = Targets(self.tables["output"], negatives, fresh, spacing, np.zeros(0, np.int32), *paths)
+        negatives = settings.negatives if settings.loss == "negative" else 0
+        paths = huffman_paths(vocabulary.counts[:1] if negatives else vocabulary.counts)
+        self._targets = Targets(negatives, -(-negatives // NOISE_USES), 2 * settings.window + 1, _NO_ROWS, *paths)
 
-    def new_ring(self) -> Ring:
-        return new_ring(self.settings.window if len(self.subwords.rows) else 0, self.settings.dim, self._most_rows)
+        self._threads = min(threads, len(order.units(0)))
+        self._hot_inputs, self._hot_outputs, self._shift = _NO_ROWS, _NO_ROWS, 0
+        if self._threads > 1:
+            kept = keep * vocabulary.counts
+            self._choose_hot_rows(kept / kept.sum(), noise)
 
     def rounds(self, epoch: int) -> list[list[Unit]]:
         return [self._order.units(epoch)]
@@ -63,25 +74,40 @@ class WindowTrainer:
     def train(self, unit: Unit, turn: Turn) -> Loss:
         random = np.random.default_rng([self._seed, turn.epoch, unit.number, 1])
         tokens, bounds = self._reader.read(unit, random)
-        return self.train_tokens(tokens, bounds, self.draw_noise(len(tokens), random), turn, random)
-
-    def draw_noise(self, windows: int, random: np.random.Generator) -> np.ndarray:
-        noise = np.empty(noise_needed(windows, self._targets.fresh, self._targets.spacing), np.int32)
+        noise = np.empty(noise_needed(len(tokens), self._targets.fresh, self._targets.spacing), np.int32)
         draw(self._noise_table, int(random.integers(1 << 63)), noise)
-        return noise
+        return self.train_tokens(tokens, bounds, noise, turn, int(random.integers(1 << 63)))
 
-    def train_tokens(
-        self, tokens: np.ndarray, bounds: np.ndarray, noise: np.ndarray, turn: Turn, random: np.random.Generator
-    ) -> Loss:
-        settings = self.settings
+    def train_tokens(self, tokens: np.ndarray, bounds: np.ndarray, noise: np.ndarray, turn: Turn, seed: int) -> Loss:
+        settings, measure_every = self.settings, 1 + len(tokens) // _MEASURED_WINDOWS
         first, last = (self.learning_rate * max(1 - share, _FINAL_RATE_SHARE) for share in (turn.start, turn.stop))
-        measure_every = 1 + len(tokens) // _MEASURED_WINDOWS
-        seed = int(random.integers(1 << 63))
-        plan = Pass(settings.window, settings.shrink_windows, settings.averaged, first, last, measure_every, seed)
-        scratch, targets = (
-            new_scratch(settings.window, settings.negatives, settings.dim),
-            self._targets._replace(noise=noise),
-        )
-        train_windows(tokens, bounds, plan, self.tables["input"], self.subwords, targets, self.new_ring(), scratch)
+        shape = settings.window, settings.shrink_windows, settings.averaged
+        plan = Pass(*shape, first, last, measure_every, 1 / self._threads, seed)
+        inputs = new_view(self.tables["input"], self._hot_inputs, self._shift)
+        outputs = new_view(self.tables["output"], self._hot_outputs, 0)
+        ring = new_ring(settings.window if settings.ngram_scheme else 0, settings.dim, self._most_parts)
+        scratch = new_scratch(settings.window, settings.negatives, settings.dim)
+        targets = self._targets._replace(noise=noise)
+        train_windows(tokens, bounds, plan, inputs, outputs, self._subwords, targets, ring, scratch)
         total, predictions, terms = (scratch.loss * measure_every).tolist()
         return Loss(total, predictions, terms * math.log(2))
+
+    def composed(self) -> np.ndarray:
+        """For a model with n-grams, each word's mean of its rows."""
+        vectors = np.empty((len(self.part_counts), self.settings.dim), np.float32)
+        inputs = new_view(self.tables["input"], self._hot_inputs, self._shift)
+        compose_words(inputs, self._subwords, new_ring(0, self.settings.dim, self._most_parts), vectors)
+        return vectors
+
+    def _choose_hot_rows(self, frequencies: np.ndarray, noise: np.ndarray) -> None:
+        targets, subwords = self._targets, self._subwords
+        if targets.negatives:
+            self._hot_outputs = leading(hottest(frequencies + targets.negatives * noise))
+        else:
+            self._hot_outputs = leading(hottest(_uses(targets.path_offsets, targets.path_nodes, frequencies)))
+        if self.settings.ngram_scheme is None:
+            self._hot_inputs = leading(hottest(frequencies * self.settings.window))
+        else:
+            self._hot_inputs = hottest(_uses(subwords.offsets, subwords.rows, frequencies))
+            self._shift = len(self._hot_inputs)
+            self._subwords = subwords._replace(rows=renumber(subwords.rows, self._hot_inputs))

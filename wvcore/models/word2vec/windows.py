@@ -9,6 +9,7 @@ from wvcore.kernels.memory import address, pointer
 from wvcore.kernels.random import below, random_bits
 from wvcore.kernels.rows import add_scaled, aligned_table, average, prefetch_row, subtract
 from wvcore.kernels.simd import NARROW_LANES, from_bits, splat_narrow
+from wvcore.models.word2vec.hot_rows import WINDOWS_BETWEEN_MERGES, View, merge, row_bytes_of, row_of
 from wvcore.models.word2vec.step import INPUTS, OUTPUTS, loss_of, update
 from wvcore.models.word2vec.subwords import Ring, Subwords, close_slot, open_slot, prefetch_word, slot_of
 from wvcore.models.word2vec.targets import Targets, list_outputs
@@ -23,6 +24,7 @@ class Pass(NamedTuple):
     first_rate: float
     last_rate: float
     measure_every: int  # windows between two whose loss is taken
+    thread_share: float  # of each change to a hot row
     seed: int
 
 
@@ -83,15 +85,15 @@ def _train_window(
 
 
 @inlined
-def _slide_ring(table: np.ndarray, subwords: Subwords, tokens: np.ndarray, ring: Ring, at: int, window: int) -> None:
+def _slide_ring(inputs: View, subwords: Subwords, tokens: np.ndarray, ring: Ring, at: int, window: int) -> None:
     """Leave open exactly the slots of the positions within `window` of `at`."""
     words, leaving, entering = pointer(tokens), at - window - 1, at + window
     if entering + 1 < len(tokens):
-        prefetch_word(table, subwords, words[entering + 1])
+        prefetch_word(inputs, subwords, words[entering + 1])
     if 0 <= leaving < len(tokens):
-        close_slot(table, subwords, words[leaving], ring, leaving)
+        close_slot(inputs, subwords, words[leaving], ring, leaving)
     if entering < len(tokens):
-        open_slot(table, subwords, words[entering], ring, entering)
+        open_slot(inputs, subwords, words[entering], ring, entering)
 
 
 @kernel
@@ -99,22 +101,27 @@ def train_windows(
     tokens: np.ndarray,
     bounds: np.ndarray,
     plan: Pass,
-    table: np.ndarray,
+    inputs: View,
+    outputs: View,
     subwords: Subwords,
     targets: Targets,
     ring: Ring,
     scratch: Scratch,
 ) -> None:
-    """Train on every position of `tokens`, whose contexts lie between consecutive `bounds`. `table` holds inputs."""
-    words, contexts, row_bytes = pointer(tokens), pointer(scratch.contexts), 4 * table.shape[1]
+    """Train on every position of `tokens`, whose contexts lie between consecutive `bounds`."""
+    words, contexts, row_bytes = pointer(tokens), pointer(scratch.contexts), row_bytes_of(inputs)
     composed, window = len(subwords.rows) > 0, plan.window
     rate_step = (plan.last_rate - plan.first_rate) / max(len(tokens), 1)
     context, until_measured = 0, 0
-    for position in range(-window, len(tokens) + window + 1):
+    end = len(tokens) + window + 1  # by then the last slot has closed
+    for position in range(-window, end + 1):
+        if position % WINDOWS_BETWEEN_MERGES == 0 or position == end:
+            merge(inputs, plan.thread_share)
+            merge(outputs, plan.thread_share)
         if composed:
-            _slide_ring(table, subwords, tokens, ring, position, window)
+            _slide_ring(inputs, subwords, tokens, ring, position, window)
         elif position + window + 3 < len(tokens):
-            prefetch_row(address(table) + words[position + window + 3] * row_bytes, row_bytes)
+            prefetch_row(row_of(inputs, words[position + window + 3]), row_bytes)
         if not 0 <= position < len(tokens):
             continue
         while pointer(bounds)[context + 1] <= position:
@@ -126,8 +133,8 @@ def train_windows(
             continue
         for index in range(count):
             other = first + index + (first + index >= position)
-            contexts[index] = slot_of(ring, other) if composed else address(table) + words[other] * row_bytes
-        outputs, labels = list_outputs(targets, tokens, position, pointer(scratch.outputs))
+            contexts[index] = slot_of(ring, other) if composed else row_of(inputs, words[other])
+        listed, labels = list_outputs(outputs, targets, tokens, position, pointer(scratch.outputs))
         rate = plan.first_rate + rate_step * position
-        _train_window(count, plan.averaged, outputs, labels, rate, until_measured == 0, scratch)
+        _train_window(count, plan.averaged, listed, labels, rate, until_measured == 0, scratch)
         until_measured = (until_measured or plan.measure_every) - 1

@@ -1,0 +1,76 @@
+"""A thread's view of a table: private copies of the hottest rows, and the shared table for all others.
+
+Cores that keep writing one row spend their time passing its cache lines around. So each thread trains its own copy of
+such a row, and every few thousand windows moves the shared row by its share of the change. That averages the threads'
+copies, which slows these rows' learning; only rows with data to spare are treated so.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wvcore.kernels.jit import inlined
+from wvcore.kernels.memory import address
+from wvcore.kernels.rows import aligned_table
+from wvcore.kernels.simd import WIDE_BYTES, load, splat, store
+
+HOT_USES_PER_WINDOW = 1 / 256
+WINDOWS_BETWEEN_MERGES = 4096
+_MOST_HOT_ROWS = 512
+
+
+class View(NamedTuple):
+    """Rows are reached by id. An id below len(hot) is that private copy; any other is shared row id - shift."""
+
+    shared: np.ndarray
+    hot: np.ndarray  # int32: the shared row behind each copy
+    shift: int
+    copies: np.ndarray  # the working copies, then how each stood at the last merge
+
+
+def hottest(uses_per_window: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(uses_per_window >= HOT_USES_PER_WINDOW)
+    return np.sort(rows[np.argsort(-uses_per_window[rows], kind="stable")[:_MOST_HOT_ROWS]]).astype(np.int32)
+
+
+def leading(hot: np.ndarray) -> np.ndarray:
+    """Those that open the table without a gap, and so can keep their row numbers as ids."""
+    return hot[hot == np.arange(len(hot))]
+
+
+def renumber(rows: np.ndarray, hot: np.ndarray) -> np.ndarray:
+    """Row numbers as ids of a view whose shift is len(hot)."""
+    ids = np.arange(rows.max(initial=0) + 1, dtype=np.int32) + np.int32(len(hot))
+    ids[hot] = np.arange(len(hot))
+    return ids[rows]
+
+
+def new_view(shared: np.ndarray, hot: np.ndarray, shift: int) -> View:
+    copies = aligned_table(2 * len(hot), shared.shape[1])
+    copies[: len(hot)] = copies[len(hot) :] = shared[hot]
+    return View(shared, hot, shift, copies)
+
+
+@inlined
+def row_bytes_of(view: View) -> int:
+    return 4 * view.shared.shape[1]
+
+
+@inlined
+def row_of(view: View, id_: int) -> int:
+    first = address(view.copies) if id_ < len(view.hot) else address(view.shared) - view.shift * row_bytes_of(view)
+    return first + id_ * row_bytes_of(view)
+
+
+@inlined
+def merge(view: View, share: float) -> None:
+    row_bytes = row_bytes_of(view)
+    for index in range(len(view.hot)):
+        shared = address(view.shared) + view.hot[index] * row_bytes
+        copy = address(view.copies) + index * row_bytes
+        before = copy + len(view.hot) * row_bytes
+        for at in range(0, row_bytes, WIDE_BYTES):
+            merged = load(shared + at) + splat(share) * (load(copy + at) - load(before + at))
+            store(shared + at, merged)
+            store(copy + at, merged)
+            store(before + at, merged)
