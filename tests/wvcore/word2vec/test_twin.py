@@ -1,0 +1,176 @@
+"""The kernel against a slow NumPy twin, and the twin's gradients against finite differences."""
+
+import itertools
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from gensim.models.fasttext import ft_ngram_hashes
+from numba.core.codegen import get_host_cpu_features
+from scipy.special import expit
+
+from wvcore.models.word2vec.step import INPUTS, MAX_PULL, OUTPUTS
+from wvcore.models.word2vec.subwords import MAX_SHARES
+from wvcore.models.word2vec.targets import NOISE_USES, huffman_paths, noise_needed
+from wvcore.models.word2vec.trainer import WindowTrainer
+from wvcore.settings.loading import model_settings
+from wvcore.training.loop import Turn
+from wvcore.vocabulary.table import Vocabulary
+
+WORDS = ["banana", "bandana", "aaaaaaaaa", "cab", "a", "über", "nab", "can", "bananas", "z", "zz", "band"]
+COUNTS = np.array([900, 400, 200, 90, 50, 20, 10, 9, 5, 3, 2, 1])
+
+
+def loss(x, c, labels):
+    scores = x @ c.T
+    return (np.logaddexp(0, scores) - labels * scores).sum()
+
+
+def pulls(x, c, labels):
+    """Minus the loss's derivative by each score."""
+    return labels - expit(x @ c.T)
+
+
+class OneUnit:
+    open_shards = 1
+
+    def units(self, epoch):
+        return [None]
+
+
+class Twin:
+    """One window after another, in float64, with a fixed window size and rate."""
+
+    def __init__(self, settings, inputs, outputs, buckets):
+        self.settings, self.inputs, self.outputs, self.loss = settings, inputs.astype(float), outputs.astype(float), 0
+        row_of = {bucket: len(WORDS) + row for row, bucket in enumerate(buckets)}
+        if settings.kind == "fasttext":
+            hashes = [ft_ngram_hashes(word, 3, 6, settings.buckets) for word in WORDS]
+            self.parts = [[own, *(row_of[bucket] for bucket in hashes[own])] for own in range(len(WORDS))]
+
+    def targets(self, word, position, noise):
+        if self.settings.loss == "hierarchical":
+            offsets, nodes, labels = huffman_paths(COUNTS)
+            path = nodes[offsets[word] : offsets[word + 1]]
+            return path, np.array([labels[word] >> depth & 1 for depth in range(len(path))])
+        negatives, spacing = self.settings.negatives, 2 * self.settings.window + 1
+        fresh = -(-negatives // NOISE_USES)
+        draws = noise.reshape(-1, fresh)
+        drawn = [draws[position + (NOISE_USES - n // fresh) * spacing, n % fresh] for n in range(negatives)]
+        return np.array([word, *drawn]), np.array([1] + [0] * negatives)
+
+    def predict(self, table, rows, targets, labels):
+        for at, first in itertools.product(range(0, len(targets), OUTPUTS), range(0, len(rows), INPUTS)):
+            some_rows, some_targets = rows[first : first + INPUTS], targets[at : at + OUTPUTS]
+            x, c, y = table[some_rows], self.outputs[some_targets], labels[at : at + OUTPUTS]
+            self.loss += loss(x, c, y)
+            g = self.settings.learning_rate * pulls(x, c, y)
+            g *= MAX_PULL / np.maximum(abs(g.sum(axis=0)), MAX_PULL)
+            for row, row_pulls in zip(some_rows, g, strict=True):
+                np.add.at(self.outputs, some_targets, np.outer(row_pulls, table[row]))
+                table[row] += row_pulls @ c
+
+    def train(self, tokens, bounds, noise):
+        window, composed = self.settings.window, self.settings.kind == "fasttext"
+        slots, opened = np.zeros((len(tokens), self.inputs.shape[1])), {}
+        for position in range(-window, len(tokens) + window + 1):
+            if composed:
+                self.slide(tokens, slots, opened, position - window - 1, position + window)
+            if not 0 <= position < len(tokens):
+                continue
+            line = np.searchsorted(bounds, position, side="right")
+            reach = range(max(position - window, bounds[line - 1]), min(position + window + 1, bounds[line]))
+            if not (context := [other for other in reach if other != position]):
+                continue
+            table, rows = (slots, context) if composed else (self.inputs, tokens[context])
+            targets = self.targets(tokens[position], position, noise)
+            if self.settings.averaged:
+                mean = table[rows].mean(axis=0, keepdims=True)
+                moved = mean.copy()
+                self.predict(moved, [0], *targets)
+                np.add.at(table, rows, (moved - mean) / len(rows))
+            else:
+                self.predict(table, rows, *targets)
+
+    def slide(self, tokens, slots, opened, leaving, entering):
+        if leaving in opened:
+            holders = np.bincount([row for position in opened for row in self.parts[tokens[position]]])
+            change = slots[leaving] - opened.pop(leaving)
+            for row in self.parts[tokens[leaving]]:
+                self.inputs[row] += change * min(1, MAX_SHARES / holders[row])
+        if entering < len(tokens):
+            slots[entering] = opened[entering] = self.inputs[self.parts[tokens[entering]]].mean(axis=0)
+
+
+@pytest.mark.parametrize(
+    "model", [{}, {"kind": "cbow"}, {"kind": "fasttext"}, {"kind": "fasttext", "architecture": "cbow"}], ids=str
+)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"dim": 100, "window": 5, "negatives": 5},
+        {"dim": 1, "window": 1, "negatives": 1},
+        {"dim": 17, "window": 12, "negatives": 14, "learning_rate": 0.2},
+        {"dim": 40, "window": 3, "loss": "hierarchical"},
+    ],
+    ids=str,
+)
+def test_kernel_equals_its_twin(model, options):
+    settings = model_settings("sgns", {"shrink_windows": False, "learning_rate": 0.05} | model | options)
+    random, uniform = np.random.default_rng(0), np.ones(len(WORDS))
+    trainer = WindowTrainer(settings, Vocabulary(pa.array(WORDS), COUNTS), (uniform, uniform), OneUnit(), 1)
+    inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
+    for table in inputs, outputs:
+        table[:] = random.normal(0, settings.dim**-0.25, table.shape)
+    tokens, bounds = random.integers(len(WORDS), size=60, dtype=np.int32), np.array([0, 1, 1, 4, 45, 60])
+    needed = noise_needed(60, -(-settings.negatives // NOISE_USES), 2 * settings.window + 1)
+    noise = random.integers(len(WORDS), size=needed, dtype=np.int32)
+
+    twin, before = Twin(settings, inputs, outputs, trainer.buckets), inputs.copy()
+    twin.train(tokens, bounds, noise)
+    measured = trainer.train_tokens(tokens, bounds, noise, Turn(0, 0.0, 0.0), 0)
+
+    assert abs(inputs - before).max() > 0.01
+    np.testing.assert_allclose(inputs, twin.inputs, atol=1e-3)
+    np.testing.assert_allclose(outputs, twin.outputs, atol=1e-3)
+    assert measured.total == pytest.approx(twin.loss, rel=1e-3)
+    assert not any(table[:, settings.dim :].any() for table in trainer.tables.values())
+
+
+@pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
+@pytest.mark.parametrize("objective", ["negative", "hierarchical"])
+def test_twin_descends_the_gradient(kind, objective):
+    """At a tiny rate, the change in every row is minus the rate times the summed loss's slope."""
+    rate, random = 1e-7, np.random.default_rng(1)
+    options = {"kind": kind, "dim": 3, "window": 2, "negatives": 3, "loss": objective, "learning_rate": rate}
+    settings = model_settings("model", options)
+    tokens, bounds, noise = np.array([3, 9, 5]), np.array([0, 3]), random.integers(len(WORDS), size=40)
+    buckets = sorted({bucket for word in WORDS for bucket in ft_ngram_hashes(word, 3, 6, 2_000_000)})
+    tables = [random.normal(size=(len(WORDS) + len(buckets), 3)), random.normal(size=(len(WORDS), 3))]
+
+    def trained(inputs, outputs, settings=settings):
+        twin = Twin(settings, inputs, outputs, buckets)
+        twin.train(tokens, bounds, noise)
+        return twin
+
+    twin, frozen = trained(*tables), settings.model_copy(update={"learning_rate": 0})
+    # fastText gives each of a word's rows the gradient of their mean, undivided.
+    parts = [twin.parts[word] if kind == "fasttext" else [word] for word in tokens]
+    checked = [(0, row, len(rows)) for rows in parts for row in rows] + [(1, row, 1) for row in range(len(WORDS))]
+    for side, row, scale in checked:
+        nudged = [[table.copy() for table in tables] for _ in range(2)]
+        nudged[0][side][row, 0] += 1e-5
+        nudged[1][side][row, 0] -= 1e-5
+        slope = (trained(*nudged[0], frozen).loss - trained(*nudged[1], frozen).loss) / 2e-5
+        change = (twin.inputs, twin.outputs)[side][row, 0] - tables[side][row, 0]
+        assert change / rate == pytest.approx(-slope * scale, abs=1e-4)
+
+
+@pytest.mark.skipif("+avx2" not in get_host_cpu_features(), reason="needs a processor with AVX2")
+def test_kernel_equals_its_twin_on_eight_lanes():
+    haswell = os.environ | {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
+    command = [sys.executable, "-m", "pytest", "-q", f"{__file__}::test_kernel_equals_its_twin"]
+    assert "16 passed" in subprocess.run(command, env=haswell, capture_output=True, text=True).stdout
