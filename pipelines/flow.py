@@ -1,8 +1,11 @@
-"""The Prefect flow: one task a stage. Reuse is decided by the stages' own manifests, so Prefect's cache stays off."""
+"""The Prefect flow: one task a stage. Reuse is decided by the stages' own manifests, so Prefect's cache stays off.
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+The settings stay out of every flow's and task's parameters, since they may hold credentials.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
 import httpx
 from prefect import flow, task
@@ -10,70 +13,102 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.logging.handlers import APILogHandler
 
+from jobs.faults import may_pass
 from jobs.run import Run, Summary
+from pipelines.censoring import Censor
 from wvcore.artifacts.files import read_manifest
-from wvcore.errors import UserError, WvError
+from wvcore.errors import WvError
 from wvcore.progress import log
 from wvcore.storage.stage import Stage
 
+Result = TypeVar("Result")
 RETRY_DELAYS = [5.0, 30.0]
+_SERVER_FAULTS = ("Failed to reach API", "Found incompatible versions")
 
 
-def _may_pass(_task: Any, _task_run: Any, state: Any) -> bool:
-    """A lost connection or executor may pass. Bad input, and a fault in the code, would only happen again."""
-    error = state.data
-    passing = isinstance(error, OSError | WvError) and not isinstance(error, UserError)
-    if passing:
-        log.warning("%s Trying again.", error)
-    return passing
+def as_task(name: str, work: Callable[[], Result], censor: Censor, recover: Callable[[], None]) -> Result:
+    """Do `work` as a task that is retried after a fault that may pass, with `recover` called first."""
+
+    def should_retry(_task: Any, _task_run: Any, state: Any) -> bool:
+        return may_pass(state.data)
+
+    failures: list[Exception] = []
+
+    @task(
+        name=name,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=len(RETRY_DELAYS),
+        retry_delay_seconds=RETRY_DELAYS,
+        retry_condition_fn=should_retry,
+    )
+    def attempt() -> Result:
+        if failures:
+            log.warning("Trying %s again, after: %s", name, failures[-1])
+            # What failed may be past stopping in good order.
+            with suppress(Exception):
+                recover()
+        try:
+            with censor.errors():
+                return work()
+        except Exception as error:
+            failures.append(error)
+            raise
+
+    return attempt()
 
 
 @contextmanager
-def _logs_sent_to_prefect() -> Iterator[None]:
+def logs_sent_to_prefect(censor: Censor) -> Iterator[None]:
     handler = APILogHandler()
     log.addHandler(handler)
+    log.addFilter(censor)
     try:
         yield
     finally:
+        log.removeFilter(censor)
         log.removeHandler(handler)
 
 
-def run_as_tasks(run: Run, release_spark: bool = True) -> Summary:
-    """Call inside a flow. The settings stay out of Prefect's parameters, since they may hold credentials."""
+def _attach_summaries(summary: Summary, censor: Censor) -> None:
     from wvcore.report import summary_markdown
 
-    def as_task(stage: Stage) -> bool:
-        @task(
-            name=stage.name,
-            cache_policy=NO_CACHE,
-            persist_result=False,
-            retries=len(RETRY_DELAYS),
-            retry_delay_seconds=RETRY_DELAYS,
-            retry_condition_fn=_may_pass,
-        )
-        def perform() -> bool:
-            return run.perform(stage)
-
-        return perform()
-
-    with _logs_sent_to_prefect():
-        summary = run.complete(as_task, release_spark)
     for name, outcome in summary.outcomes.items():
-        key = "wvcore-" + name.lower().replace("_", "-")
-        create_markdown_artifact(
-            summary_markdown(read_manifest(outcome.version)), key, f"{name} {outcome.version.name}"
-        )
+        text = censor.clean(summary_markdown(read_manifest(outcome.version)))
+        try:
+            create_markdown_artifact(text, "wvcore-" + name.lower().replace("_", "-"), f"{name} {outcome.version.name}")
+        except httpx.HTTPError:
+            log.warning("The Prefect server did not take the summary of %s. Its version has a report.html.", name)
+
+
+def run_as_tasks(run: Run) -> Summary:
+    """Call inside a flow."""
+    censor = Censor(run.settings)
+
+    def perform(stage: Stage) -> bool:
+        # After a fault, Spark starts afresh if the stage needs it.
+        return as_task(stage.name, lambda: run.perform(stage), censor, recover=run.runner.stop)
+
+    with logs_sent_to_prefect(censor), censor.errors():
+        summary = run.complete(perform, release_spark=True)
+        _attach_summaries(summary, censor)
     return summary
 
 
-def run_flow(run: Run, release_spark: bool = True) -> Summary:
+def run_flow(run: Run) -> Summary:
     @flow(name="wvcore", persist_result=False)
     def word_vectors() -> Summary:
-        return run_as_tasks(run, release_spark)
+        return run_as_tasks(run)
 
-    try:
+    with reaching_the_server():
         return word_vectors()
-    except (httpx.HTTPError, RuntimeError) as error:
-        if not isinstance(error, httpx.HTTPError) and "Failed to reach API" not in str(error):
+
+
+@contextmanager
+def reaching_the_server() -> Iterator[None]:
+    try:
+        yield
+    except (httpx.HTTPError, httpx.InvalidURL, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not any(said in str(error) for said in _SERVER_FAULTS):
             raise
         raise WvError("Cannot use the Prefect server. Check PREFECT_API_URL and its key, or unset it.") from error

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
-from wvcore.errors import WvError
+from wvcore.errors import UserError, WvError
 from wvcore.storage.location import Location
 from wvcore.storage.locks import locked
 
@@ -28,6 +28,9 @@ def prepare_environment(verbose: bool = False) -> None:
     """Prefect reads these on import. What the user has set stays."""
     for name, value in (_PRIVATE | ({} if verbose else _QUIET)).items():
         os.environ.setdefault(name, value)
+    if os.environ.get("PREFECT_API_URL") == "":
+        # Prefect's own child processes would prefer the empty value to our server's address.
+        del os.environ["PREFECT_API_URL"]
     # A proxy from the environment must not be handed the traffic meant for our own server.
     bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
     if bypassed != "*" and "127.0.0.1" not in bypassed.split(","):
@@ -39,6 +42,13 @@ def configured_server() -> str | None:
     from prefect.settings import get_current_settings
 
     return get_current_settings().api.url
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise UserError(f"Cannot listen on port {port} ({error}). Choose another with --port.") from None
 
 
 def _wait_until_serving(server: subprocess.Popen[bytes], port: int, log: Path) -> None:
@@ -65,7 +75,7 @@ def own_server(scheduling: bool = False, verbose: bool = False, port: int = 0) -
     migrating = locked(Location.of(get_current_settings().home) / ".wvcore-start.lock")
     with tempfile.NamedTemporaryFile(prefix="wvcore-prefect-") as log:
         with migrating:
-            with socket.create_server(("127.0.0.1", port)) as listener:
+            with _listen(port) as listener:
                 port, mode = listener.getsockname()[1], "scheduling" if scheduling else "embedded"
                 command = [sys.executable, "-P", "-m", "pipelines.server", str(listener.fileno()), mode]
                 output = sys.__stderr__ if verbose else log
@@ -94,7 +104,7 @@ def _flush() -> None:
 
 
 @contextmanager
-def connected(scheduling: bool = False, verbose: bool = False) -> Iterator[str]:
+def connected(scheduling: bool = False, verbose: bool = False, port: int = 0) -> Iterator[str]:
     """Inside this, flows report to the server whose address is yielded."""
     prepare_environment(verbose)
     if address := configured_server():
@@ -102,7 +112,7 @@ def connected(scheduling: bool = False, verbose: bool = False) -> Iterator[str]:
         return
     from prefect.settings import temporary_settings
 
-    with own_server(scheduling, verbose) as address, temporary_settings({"PREFECT_API_URL": address}):
+    with own_server(scheduling, verbose, port) as address, temporary_settings({"PREFECT_API_URL": address}):
         try:
             yield address
         finally:

@@ -1,12 +1,13 @@
 """`wv run`."""
 
 import os
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from pipelines.console import print_json
+from pipelines.console import print_json, printable
 
 if TYPE_CHECKING:
     from jobs.run import Summary
@@ -48,7 +49,7 @@ def show(summary: "Summary", json: bool) -> int:
         for name, outcome in summary.outcomes.items():
             held_back = "; ".join(outcome.held_back_for)
             state = "promoted" if outcome.promoted else f"held back: {held_back}" if held_back else "not promoted"
-            print(f"{name}: {outcome.version} ({state})")
+            print(printable(f"{name}: {outcome.version} ({state})"))
     return summary.exit_status
 
 
@@ -66,17 +67,19 @@ def run(file: str | None = None, /, *, flags: RunFlags | None = None, json: bool
     """
     from jobs.runner import SparkRunner
     from pipelines.orchestrator import connected, prepare_environment
+    from pipelines.stopping import stopping_on_signals
 
     settings = (flags or RunFlags()).settings(file)
     prepare_environment(verbose)
-    with SparkRunner(settings.spark, settings.threads, verbose) as runner:
+    with stopping_on_signals(), SparkRunner(settings.spark, settings.threads, verbose) as runner:
         from jobs.run import Run
 
-        planned = Run(settings, runner)
-        if not planned.pending and not os.environ.get("PREFECT_API_URL"):
-            return show(planned.complete(), json)
-        planned.start_spark()
-        with connected(verbose=verbose):
-            from pipelines.flow import run_flow
+        with closing(Run(settings, runner)) as planned:
+            # A server of our own would take seconds to start, only to record that there was nothing to do.
+            if not planned.pending and not os.environ.get("PREFECT_API_URL"):
+                return show(planned.complete(), json)
+            planned.start_spark()
+            with connected(verbose=verbose):
+                from pipelines.flow import run_flow
 
-            return show(run_flow(planned), json)
+                return show(run_flow(planned), json)

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -12,15 +12,21 @@ from wvcore.artifacts.files import MANIFEST, read_manifest, write_manifest, writ
 from wvcore.artifacts.model import Model
 from wvcore.errors import UserError
 from wvcore.storage.location import Location
-from wvcore.storage.locks import locked
+from wvcore.storage.locks import is_locked, locked
 from wvcore.storage.records import Record, read_record, write_record
 
-_VERSION = re.compile(r"v(\d{4,})")
+_VERSION = re.compile(r"v([0-9]{4,})")
+_DECISION = re.compile(r"[0-9]{8}\.json")
 
 
-def _number(name: str) -> int:
+def version_number(name: str) -> int:
+    """3 for "v0003", and 0 for a name that is no version's."""
     match = _VERSION.fullmatch(name)
     return int(match[1]) if match else 0
+
+
+def _numbered(folder: Location) -> list[str]:
+    return sorted((child.name for child in folder.children() if version_number(child.name)), key=version_number)
 
 
 def now() -> str:
@@ -33,68 +39,113 @@ class Versions:
 
     def all(self) -> list[Location]:
         """The complete versions, oldest first."""
-        complete = [child for child in self.folder.children() if _number(child.name) and (child / MANIFEST).exists()]
-        return sorted(complete, key=lambda version: _number(version.name))
+        return [self.folder / name for name in _numbered(self.folder) if self._is_whole(name)]
+
+    def last_number(self) -> int:
+        """The highest number ever claimed, or 0."""
+        return max(map(version_number, _numbered(self.folder / "_claims") + _numbered(self.folder)), default=0)
 
     def newest_with(self, stage: str, key: str) -> Location | None:
-        """The newest version whose manifest lists this key for a stage."""
-        matches = (v for v in reversed(self.all()) if read_manifest(v).get("keys", {}).get(stage) == key)
-        return next(matches, None)
+        """The newest version whose manifest lists this key for a stage. An index spares reading the others."""
+        for name in reversed(_numbered(self._index(stage, key))):
+            if self._is_whole(name) and read_manifest(self.folder / name).get("keys", {}).get(stage) == key:
+                return self.folder / name
+        return None
 
     def promoted(self) -> Location | None:
         try:
             name = (self.folder / "LATEST").read_bytes().decode("utf-8-sig", "replace").strip()
         except (FileNotFoundError, NotADirectoryError):
             return None
-        if not _number(name) or not (self.folder / name / MANIFEST).exists():
-            raise UserError(f"{self.folder / 'LATEST'} names {name!r}, which is not there. Mend it with `wv promote`.")
+        if not version_number(name) or not self._is_whole(name):
+            raise UserError(
+                f"{self.folder / 'LATEST'} names {name[:40]!r}, which is not there. Mend it with `wv promote`."
+            )
         return self.folder / name
 
     def publish(self, model: Model, add_files: Callable[[Location, Model], None] | None = None) -> Location:
         """Store a new version, without promoting it. `add_files(folder, model)` may write more before it is sealed."""
-        version = self.folder / self._claim_number()
-        stamp = {"name": self.folder.name, "version": version.name, "created": now(), "wvcore": __version__}
-        model = replace(model, manifest=model.manifest | stamp)
-        # On a disk the folder appears whole, by rename. On a store the manifest, written last, marks it whole.
-        draft = self.folder / f".{version.name}.partial" if version.is_local else version
-        try:
-            write_model_files(draft, model)
-            if add_files is not None:
-                add_files(draft, model)
-            write_manifest(draft, model)
-        except BaseException:
-            draft.remove()
-            raise
-        if version.is_local:
-            os.rename(draft.url, version.url)
+        with ExitStack() as writing:
+            with self.locked():
+                # A claim outlives its version, so a number is never used twice.
+                version = self.folder / f"v{self.last_number() + 1:04d}"
+                (self.folder / "_claims" / version.name).write_bytes(b"")
+                writing.enter_context(locked(self._writing_lock(version.name)))
+            stamp = {"name": self.folder.name, "version": version.name, "created": now(), "wvcore": __version__}
+            model, draft = replace(model, manifest=model.manifest | stamp), self._draft(version.name)
+            try:
+                write_model_files(draft, model)
+                if add_files is not None:
+                    add_files(draft, model)
+                for stage, key in model.manifest.get("keys", {}).items():
+                    (self._index(stage, key) / version.name).write_bytes(b"")
+                write_manifest(draft, model)
+            except BaseException:
+                self._discard(draft)
+                raise
+            if draft != version:
+                os.rename(draft.url, version.url)
         return version
+
+    def remove(self, version: Location) -> None:
+        """It stops being a version in one step, before any of its files goes. Hold `locked()`."""
+        keys, draft = read_manifest(version).get("keys", {}), self._draft(version.name)
+        if draft != version:
+            os.rename(version.url, draft.url)
+        self._discard(draft)
+        for stage, key in keys.items():
+            (self._index(stage, key) / version.name).remove()
+            if not self._index(stage, key).children():
+                self._index(stage, key).remove()
+        self._writing_lock(version.name).remove()
+
+    def abandoned(self) -> list[Location]:
+        """What killed writers left of their versions. Hold `locked()`."""
+        present = {child.name for child in self.folder.children()}
+        names = [name for name in _numbered(self.folder / "_claims") if self._draft(name).name in present]
+        idle = [self._draft(name) for name in names if not is_locked(self._writing_lock(name))]
+        return [draft for draft in idle if draft.is_local or not self._is_whole(draft.name)]
 
     def locked(self) -> AbstractContextManager[object]:
         return locked(self.folder / ".lock")
 
-    def decisions(self) -> list[Record]:
-        """Why each version was promoted or held back, oldest first."""
-        files = [file for file in (self.folder / "_decisions").children() if file.name.endswith(".json")]
-        return [read_record(file, "decision") for file in files]
+    def decisions(self) -> Iterator[Record]:
+        """Why each version was promoted or held back, newest first."""
+        return (read_record(file, "decision") for file in reversed(self._decision_files()))
 
     def decide(self, version: Location, *, promote: bool, by: str, reasons: list[str] | None = None) -> None:
         """Act on a decision and log it. `by` is "run", "import" or "hand"."""
         with self.locked():
+            if not self._is_whole(version.name):
+                raise UserError(f"{version} is not there. See the versions with `wv versions`.")
             if promote:
                 (self.folder / "LATEST").write_bytes(f"{version.name}\n".encode())
-            log = self.folder / "_decisions"
-            last = max((int(file.name[:-5]) for file in log.children() if file.name.endswith(".json")), default=0)
+            last = max((int(file.name[:8]) for file in self._decision_files()), default=0)
             body = {"version": version.name, "promoted": promote, "by": by, "reasons": reasons or [], "at": now()}
-            write_record(log / f"{last + 1:08d}.json", "decision", body)
+            # Which versions there were to choose from.
+            body["last_number"] = next(version_number(n) for n in reversed(_numbered(self.folder)) if self._is_whole(n))
+            write_record(self.folder / "_decisions" / f"{last + 1:08d}.json", "decision", body)
 
-    def _claim_number(self) -> str:
-        """A claim outlives its version, so a number is never used twice."""
-        with self.locked():
-            claims = self.folder / "_claims"
-            last = max((_number(child.name) for child in claims.children() + self.folder.children()), default=0)
-            name = f"v{last + 1:04d}"
-            (claims / name).write_bytes(b"")
-        return name
+    def _decision_files(self) -> list[Location]:
+        return [file for file in (self.folder / "_decisions").children() if _DECISION.fullmatch(file.name)]
+
+    def _is_whole(self, name: str) -> bool:
+        return (self.folder / name / MANIFEST).exists()
+
+    def _index(self, stage: str, key: str) -> Location:
+        return self.folder / "_keys" / f"{stage}-{key}"
+
+    def _writing_lock(self, name: str) -> Location:
+        return self.folder / ".locks" / name
+
+    def _draft(self, name: str) -> Location:
+        """On a disk the folder appears whole, by rename. On a store the manifest, written last, marks it whole."""
+        return self.folder / (f".{name}.partial" if self.folder.is_local else name)
+
+    @staticmethod
+    def _discard(draft: Location) -> None:
+        (draft / MANIFEST).remove()
+        draft.remove()
 
 
 def find_version(place: Location) -> Location | None:
@@ -106,3 +157,19 @@ def find_version(place: Location) -> Location | None:
     if promoted is None and (held := versions.all()):
         raise UserError(f"{place} has no promoted version. Name one, as in {held[-1]}, or use `wv promote`.")
     return promoted
+
+
+def models_in(out: Location) -> list[Versions]:
+    """Every model of an output folder that has a version, or has had one."""
+    return [versions for versions in map(Versions, (out / "models").children()) if versions.last_number()]
+
+
+def models_at(place: Location) -> list[Versions]:
+    """The models of an output folder or of its `models`, or the one whose folder is named. None is an error."""
+    found = models_in(place.parent if place.name == "models" and not (place / "models").exists() else place)
+    if not found and Versions(place).last_number():
+        return [Versions(place)]
+    if not found:
+        state = "holds no versions" if place.exists() else "does not exist"
+        raise UserError(f"{place} {state}. Name the output folder of a `wv run`.")
+    return found

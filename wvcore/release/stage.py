@@ -1,13 +1,21 @@
-"""The stage that makes a version of a trained model."""
+"""The stage that makes a version of a trained model: aligned, with its exports and its report."""
 
 from dataclasses import dataclass, replace
 
 from wvcore.artifacts.files import read_manifest
+from wvcore.artifacts.model import Model
+from wvcore.progress import log
+from wvcore.release.alignment import Reference, align
+from wvcore.release.attachments import Attachments
+from wvcore.release.gates import Gates
+from wvcore.release.promotion import Outcome, settle
 from wvcore.runner import Runner
 from wvcore.storage.location import Location
-from wvcore.storage.records import Record
-from wvcore.storage.stage import MANIFEST, Stage
+from wvcore.storage.records import Record, fingerprint
+from wvcore.storage.stage import MANIFEST, Stage, in_order
 from wvcore.training.stage import TrainStage
+
+_TEXT_SECTIONS = {"corpus", "tokenizer", "vocab", "phrases", "bpe"}
 
 
 @dataclass(frozen=True)
@@ -25,23 +33,20 @@ class Candidate:
         return self.evaluated.manifest()["scores"] if self.evaluated else {}
 
 
-@dataclass(frozen=True)
-class Outcome:
-    version: Location
-    promoted: bool
-    held_back_for: list[str]  # the gates that it failed
-
-
 class PublishStage(Stage):
     """Its output is a version folder, found again by the key in that version's manifest."""
 
-    needs_cluster = False
-
     def __init__(self, candidate: Candidate, others: list[Candidate]) -> None:
         """`others` are shown in the report, and must be scored before this runs. They do not decide the key."""
-        self.request = candidate.trained.request
-        super().__init__(f"publish:{self.request.name}", candidate.trained.out, "publish", candidate.stages, {})
-        self.candidate, self._others, self.versions = candidate, others, self.request.versions
+        self.request = request = candidate.trained.request
+        self.candidate, self._others, self.versions = candidate, others, request.versions
+        self._reference = Reference(request.run, self.versions)
+        self._attachments = Attachments(request.run, request.name)
+        sets = list(candidate.evaluated.decided_by["sets"]) if candidate.evaluated else []
+        self._gates = Gates(request.run, request.name, sets)
+        self.needs_cluster = self._attachments.needs_cluster
+        decided_by = {"alignment": self._reference.identity, "exports": self._attachments.described}
+        super().__init__(f"publish:{request.name}", candidate.trained.out, "publish", candidate.stages, decided_by)
 
     def version(self) -> Location | None:
         return self.versions.newest_with("publish", self.key)
@@ -49,47 +54,77 @@ class PublishStage(Stage):
     def done(self) -> bool:
         return self.version() is not None
 
+    def _named_versions(self) -> list[str]:
+        """The versions in OUT that the settings name by number, as NAME/vNNNN. Planning fails without them."""
+        init_from = getattr(self.request.settings, "init_from", None)
+        places = [self._reference.place, *([Location.of(init_from)] if init_from else [])]
+        return [f"{one.parent.name}/{one.name}" for one in places if one.parent.parent == self.versions.folder.parent]
+
+    def versions_read(self) -> list[Location]:
+        """The versions there now that this model's stages may open."""
+        origin, trained = self.request.origin, self.candidate.trained
+        found = [self.versions.promoted(), self._reference.resolve(), origin.version if origin else None]
+        keys = {"request": self.request.key, "train": trained.key, "publish": self.key}
+        return list(filter(None, found + [self.versions.newest_with(stage, key) for stage, key in keys.items()]))
+
     def run(self, runner: Runner) -> None:
         self.build(runner)
 
     def build(self, runner: Runner) -> Record:
         from wvcore.report import write_report
 
-        model = self.candidate.trained.model()
-        timings = {s.name: s.manifest()["seconds"] for s in self.sources if (s.location / MANIFEST).exists()}
-        added = {
-            "keys": model.manifest["keys"] | {"publish": self.key},
-            "scores": self.candidate.scores(),
-            "timings": model.manifest["timings"] | timings,
-        }
         others = {
             other.trained.request.name: {"kind": other.trained.settings.kind, "scores": other.scores()}
             for other in self._others
         }
         promoted = self.versions.promoted()
         previous = read_manifest(promoted) if promoted else None
-        self.versions.publish(
-            replace(model, manifest=model.manifest | added),
-            lambda folder, stamped: write_report(folder / "report.html", stamped, others, previous),
-        )
+
+        def add_files(folder: Location, model: Model) -> None:
+            model.manifest["exports"] = self._attachments.write(folder, model, runner)
+            write_report(folder / "report.html", model, others, previous)
+
+        with self.versions.locked():
+            # On a disk that filled up, these may hold the very space that is needed.
+            for draft in self.versions.abandoned():
+                draft.remove()
+        self.versions.publish(self._finished_model(), add_files)
         return {}
 
-    def conclude(self) -> Outcome:
-        """Promote the version, unless someone has chosen another by hand since it was made. Runs on reuse too."""
+    def _finished_model(self) -> Model:
+        model, alignment = align(self.candidate.trained.model(), self._reference.resolve())
+        # The model may come from an earlier version, whose alignment is not this one's.
+        outdated = (model.manifest.get("alignment") or {}).get("warning")
+        warnings = [warning for warning in model.manifest["warnings"] if warning != outdated]
+        if alignment and "warning" in alignment:
+            log.warning("%s: %s", self.request.name, alignment["warning"])
+            warnings.append(alignment["warning"])
+        timings = {s.name: s.manifest()["seconds"] for s in self.sources if (s.location / MANIFEST).exists()}
+        inputs = [Location.of(name) for source in self.request.run.corpus.all_sources() for name in source.input]
+        added = {
+            "keys": model.manifest["keys"] | {"publish": self.key},
+            "scores": self.candidate.scores(),
+            "timings": model.manifest["timings"] | timings,
+            "alignment": alignment,
+            "warnings": warnings,
+            "text_settings": self._text_settings(),
+            "uses": {
+                "stages": [stage.address for stage in in_order(self.sources) if stage is not self.candidate.trained],
+                "versions": self._named_versions(),
+                "tables": [file.name for file in inputs if file.parent == self.out / "tables"],
+            },
+        }
+        return replace(model, manifest=model.manifest | added)
+
+    def _text_settings(self) -> str:
+        """Names the settings that decide the tokens and words. A table's saved files are data, not a setting."""
+        sections = self.request.run.model_dump(include=_TEXT_SECTIONS)
+        for source in [sections["corpus"], *sections["corpus"]["sources"]]:
+            source["input"] = [name for name in source["input"] if Location.of(name).parent != self.out / "tables"]
+        return fingerprint(sections)
+
+    def conclude(self, unattended: bool = False) -> Outcome:
+        """Decide whether to promote the version. Runs on reuse too."""
         version = self.version()
         assert version is not None
-        # The marker goes first, so that a kill never leaves half a model that looks complete.
-        (self.candidate.trained.location / MANIFEST).remove()
-        self.candidate.trained.location.remove()
-        with self.versions.locked():
-            if self.versions.promoted() != version and not self._overruled(version):
-                self.versions.decide(version, promote=True, by="run")
-            return Outcome(version, self.versions.promoted() == version, [])
-
-    def _overruled(self, version: Location) -> bool:
-        decisions, promoted = self.versions.decisions(), self.versions.promoted()
-        first = next((n for n, decision in enumerate(decisions) if decision["version"] == version.name), None)
-        if first is None or promoted is None:
-            return False
-        last = next((decision for decision in reversed(decisions[first:]) if decision["promoted"]), None)
-        return last is not None and (last["by"] != "run" or last["version"] != promoted.name)
+        return settle(version, self._gates, unattended)

@@ -1,0 +1,57 @@
+"""The exports and neighbour tables that a run file lists, written into a version before it is sealed."""
+
+from collections import Counter
+
+from wvcore.artifacts.model import Model
+from wvcore.errors import UserError
+from wvcore.runner import LocalRunner, Runner
+from wvcore.settings.release import ListedExport, ListedNeighbors
+from wvcore.settings.run import RunSettings
+from wvcore.storage.location import Location
+from wvcore.storage.records import Record
+from wvcore.vectors import Vectors
+
+FOLDER = "exports"
+
+
+def require_models(run: RunSettings, setting: str, names: list[str]) -> None:
+    if unknown := [name for name in names if name not in run.models]:
+        raise UserError(f"{setting} names {unknown[0]!r}, which is no model of this run. Use: {', '.join(run.models)}.")
+
+
+class Attachments:
+    """Those of one model. Constructing it refuses what is known to be wrong, before any training."""
+
+    def __init__(self, run: RunSettings, name: str) -> None:
+        require_models(run, "exports.models", [model for one in run.exports for model in one.models])
+        require_models(run, "neighbors.models", [model for one in run.neighbors for model in one.models])
+        self._exports = [one for one in run.exports if name in (one.models or [name])]
+        self._tables = [one for one in run.neighbors if name in (one.models or [name])]
+        self._threads = run.threads
+        listed: list[ListedExport | ListedNeighbors] = [*self._exports, *self._tables]
+        for file, count in Counter(one.file.lower() for one in listed).items():
+            if count > 1:
+                raise UserError(f"{count} exports of {name} would be written as {file}. Give each its own `name`.")
+        for one in self._exports:
+            from wvcore.formats.exporting import check_options
+
+            check_options(one)
+        self.described = {one.file: one.model_dump(exclude={"name", "models", "distributed"}) for one in listed}
+        self.needs_cluster = any(table.distributed for table in self._tables)
+
+    def write(self, version: Location, model: Model, runner: Runner) -> Record:
+        """`version` already holds the vectors. Returns each file's settings and counts."""
+        written = {}
+        for one in self._exports:
+            from wvcore.formats.exporting import export
+
+            written[one.file] = export(Vectors(model), version / FOLDER / one.file, one)
+        for table in self._tables:
+            from wvcore.batch.neighbors import write_neighbor_table
+
+            where = runner if table.distributed else LocalRunner(self._threads)
+            written[table.file] = write_neighbor_table(version, version / FOLDER / table.file, table, where)
+        return {
+            file: {"settings": self.described[file]} | outcome | {"path": f"{FOLDER}/{file}"}
+            for file, outcome in written.items()
+        }

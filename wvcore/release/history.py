@@ -1,0 +1,35 @@
+"""What became of each version of a model."""
+
+from collections.abc import Iterator
+
+from wvcore.artifacts.files import read_manifest
+from wvcore.artifacts.versions import Versions
+from wvcore.errors import UserError
+from wvcore.progress import log
+from wvcore.release.scores import stored_scores
+from wvcore.storage.records import Record
+
+
+def history(versions: Versions) -> Iterator[Record]:
+    """Oldest first. Damage is only warned of, since this listing is how one finds a version to go back to."""
+    try:
+        promoted = versions.promoted()
+    except UserError as error:
+        log.warning("%s", error)
+        promoted = None
+    last_decisions = {one["version"]: one for one in reversed(list(versions.decisions()))}
+    for version in versions.all():
+        try:
+            manifest = read_manifest(version)
+        except (UserError, FileNotFoundError) as error:
+            log.warning("%s", error)
+            continue
+        yield {
+            "version": version.name,
+            "path": str(version),
+            "promoted": version == promoted,
+            "held_back_for": [] if version == promoted else last_decisions.get(version.name, {}).get("reasons", []),
+            **{key: manifest.get(key) for key in ("created", "kind", "words", "dim", "alignment")},
+            "tokens": (manifest.get("corpus") or {}).get("tokens"),
+            "scores": stored_scores(manifest),
+        }
