@@ -1,0 +1,1 @@
+"""A truncated SVD of the positive, shifted PMI matrix."""

@@ -1,0 +1,49 @@
+"""From a training job to vectors: U times a power of the singular values."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from wvcore.cooccurrence.pmi import Pmi, Totals
+from wvcore.cooccurrence.stage import CooccurrenceStage
+from wvcore.errors import UserError
+from wvcore.models.base import Fitted, TrainingJob
+from wvcore.models.svd.matrix import PpmiMatrix
+from wvcore.models.svd.settings import SvdSettings
+from wvcore.models.svd.subspace import factorize, passes
+from wvcore.progress import log, track
+
+
+def _scaled(table: np.ndarray, positions: np.ndarray, values: np.ndarray, power: float, dim: int) -> np.ndarray:
+    """The rows by id, each column times a power of its singular value. Columns beyond the rank are zero."""
+    scaled = table[positions, : len(values)]
+    scaled *= (values**power).astype(np.float32)
+    return scaled if len(values) == dim else np.pad(scaled, ((0, 0), (0, dim - len(values))))
+
+
+def fit(settings: SvdSettings, job: TrainingJob) -> Fitted:
+    assert isinstance(job.source, CooccurrenceStage)
+    table = job.source.table()
+    pmi = Pmi.smoothed(Totals.of(table, job.threads), settings.smoothing, settings.shift)
+    matrix, width = PpmiMatrix(table, pmi, settings.memory_budget), settings.sketch_width(len(job.vocabulary))
+    # The threads are ours: BLAS's own would sum in an order that depends on their number.
+    with threadpool_limits(1, "blas"), track(f"train:{job.name}", passes(settings.iterations), "passes") as advance:
+        left, values, right = factorize(matrix, width, settings.iterations, job.seed, job.threads, advance)
+    values = values[values > 0][: settings.dim]
+    if not len(values):
+        raise UserError(
+            f"No cell's PMI is above log {settings.shift:g}, so {job.name} has nothing to factorise. "
+            f"Nothing was published. Lower models.{job.name}.shift, or add text."
+        )
+
+    positions = table.tiling.positions()
+    words = _scaled(left, positions, values, settings.exponent, settings.dim)
+    contexts = _scaled(right, positions, values, -settings.exponent, settings.dim)
+    if empty := int(np.count_nonzero(~words.any(axis=1))):
+        log.warning("%s: %s words have no context with a positive PMI, and get zero vectors.", job.name, f"{empty:,}")
+    training = {
+        "cells": table.summary["cells"],
+        "positive_cells": sum(matrix.positive_cells.values()),
+        "zero_vectors": empty,
+        "singular_values": values.tolist(),
+    }
+    return Fitted(words, {"context": contexts}, training)
