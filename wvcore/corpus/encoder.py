@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from wvcore.corpus.batch import NEW_DOCUMENT, SAME_TEXT, Batch, coalesced
 from wvcore.corpus.chunks import INNER, SEPARATOR, WORD, expand_chunks, find_chunks
-from wvcore.corpus.limits import TOKEN_BYTES
+from wvcore.corpus.limits import LONG_TOKEN, TOKEN_BYTES
 from wvcore.kernels.strings import StringTable, spans_of
 from wvcore.shards.runs import Runs, offsets_of
 from wvcore.shards.writer import PackWriter
@@ -22,7 +22,6 @@ from wvcore.text.tokenizer import Tokenizer
 SHARD_WORDS = 1 << 20
 _TABLE_BYTES = 1 << 26
 _LINE_ENDS_TO_BREAK = {"line": 1, "paragraph": 2, "record": 1 << 62}
-LONG_TOKEN = f"tokens longer than {TOKEN_BYTES} bytes"
 
 
 class Encoder:

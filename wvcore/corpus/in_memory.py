@@ -10,7 +10,7 @@ from wvcore.corpus.batch import TOKEN_LISTS, Batch
 from wvcore.corpus.formats.lines import in_blocks
 from wvcore.corpus.ledger import Ledger
 from wvcore.corpus.limits import BLOCK_BYTES
-from wvcore.corpus.tokenizing import summarize, write_pack
+from wvcore.corpus.packing import summarize, write_pack
 from wvcore.errors import UserError
 from wvcore.runner import Runner
 from wvcore.shards.packs import pack_location

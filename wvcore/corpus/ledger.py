@@ -21,10 +21,14 @@ class Ledger:
     damaged: list[Record] = field(default_factory=list)
     passed_over: list[Record] = field(default_factory=list)
     files_passed_over: int = 0
+    fields: list[str] = field(default_factory=list)  # names seen in records
 
     def drop(self, reason: str, count: int = 1) -> None:
         if count:
             self.dropped[reason] += int(count)
+
+    def note_fields(self, names: Iterable[str]) -> None:
+        self.fields += [name for name in names if name not in self.fields]
 
     def pass_over(self, files: list[Record]) -> None:
         self.add({"passed_over": files, "files_passed_over": len(files)})
@@ -34,6 +38,7 @@ class Ledger:
         self.damaged += record.get("damaged", [])[: EXAMPLES - len(self.damaged)]
         self.passed_over += record.get("passed_over", [])[: EXAMPLES - len(self.passed_over)]
         self.files_passed_over += record.get("files_passed_over", 0)
+        self.note_fields(record.get("fields", []))
 
     def to_record(self) -> Record:
         return vars(self) | {"dropped": dict(sorted(self.dropped.items()))}

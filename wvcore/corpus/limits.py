@@ -2,6 +2,7 @@
 
 BLOCK_BYTES = 1 << 21  # text handled at a time
 TOKEN_BYTES = 4096  # a longer token is dropped, and counted
+LONG_TOKEN = f"tokens longer than {TOKEN_BYTES} bytes"
 UNBROKEN_BYTES = 1 << 23  # text with nowhere to cut it is refused past this
 RECORD_BYTES = 1 << 26  # a larger JSON record, table row or WikiExtractor line is refused
 EXPANSION_FREE_BYTES = 1 << 28  # an archive may expand to this at any ratio

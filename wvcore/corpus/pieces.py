@@ -30,9 +30,10 @@ class Piece:
         return fingerprint(str(self.file), self.file.size, self.file.stamp, self.file.named, self.start, self.stop)
 
     @property
-    def cost(self) -> int:
+    def text_bytes(self) -> int:
+        """A guess, for an archive."""
         expansion = _USUAL_EXPANSION if compression_by_name(self.file.location.name) else 1
-        return _FILE_BYTES + expansion * (self.stop - self.start)
+        return expansion * (self.stop - self.start)
 
 
 def pieces_of(files: Sequence[InputFile], whole_files: bool = False) -> list[Piece]:
@@ -49,9 +50,10 @@ def group_pieces(pieces: Sequence[Piece]) -> list[list[Piece]]:
     groups: list[list[Piece]] = []
     held = 0
     for piece in pieces:
-        if not groups or held + piece.cost // 2 > PACK_BYTES:
+        cost = _FILE_BYTES + piece.text_bytes
+        if not groups or held + cost // 2 > PACK_BYTES:
             groups.append([])
             held = 0
         groups[-1].append(piece)
-        held += piece.cost
+        held += cost
     return groups

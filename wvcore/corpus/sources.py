@@ -3,8 +3,10 @@
 import datetime
 from dataclasses import dataclass
 
+from wvcore.corpus.ledger import Ledger
 from wvcore.corpus.listing import InputFile, list_input
 from wvcore.corpus.pieces import Piece, pieces_of
+from wvcore.corpus.rows import missing_field, wanted_fields
 from wvcore.corpus.streams import codec_name
 from wvcore.errors import UserError
 from wvcore.settings.corpus import (
@@ -27,6 +29,19 @@ class Source:
     files: list[InputFile]
     pieces: list[Piece]
     passed_over: list[Record]
+
+    def __str__(self) -> str:
+        return f"{self.files[0]} (with {len(self.files) - 1:,} more files)" if self.files[1:] else str(self.files[0])
+
+    def require_content(self, ledger: Ledger, has_tokens: bool) -> None:
+        """Once all is read, refuse a field that no record had, or a source that gave nothing."""
+        for field in wanted_fields(self.reading):
+            if ledger.fields and field not in ledger.fields:
+                raise missing_field(str(self), field, ledger.fields, self.reading)
+        if not has_tokens:
+            causes = [f" Dropped {reason}: {count:,}." for reason, count in ledger.dropped.items()]
+            causes += [f" Passed over {one['file']}: {one['reason']}." for one in ledger.passed_over[:3]]
+            raise UserError(f"There is no word in {self}.{''.join(causes)} Check the input and the [corpus] settings.")
 
 
 def make_tokenizer(settings: TokenizerSettings) -> Tokenizer:

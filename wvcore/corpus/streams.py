@@ -32,7 +32,8 @@ def compression_of(raw: IO[bytes], name: str) -> str | None:
     head = raw.read(10)
     raw.seek(0)
     found = next((kind for kind, signature in _SIGNATURES.items() if signature.match(head)), None)
-    if found is None and (claimed := compression_by_name(name)):
+    # Parquet that is compressed inside is often named like an archive.
+    if found is None and not head.startswith(b"PAR1") and (claimed := compression_by_name(name)):
         raise UserError(
             f"{name} is not the {claimed} archive that its name says. If it is plain text, rename it; "
             "if it was cut short, fetch it again."
@@ -52,7 +53,7 @@ class _Borrowed:
         pass
 
 
-def _decompressor(raw: IO[bytes], compression: str) -> Any:
+def decompressor(raw: IO[bytes], compression: str) -> Any:
     if compression == "xz":
         return lzma.open(raw)
     if compression == "bz2":
@@ -64,7 +65,7 @@ def decompressed(raw: IO[bytes], compression: str, name: str, max_expansion: int
     """The archive's content in blocks of `size` bytes."""
     raw.seek(0)
     total = 0
-    with _decompressor(raw, compression) as stream:
+    with decompressor(raw, compression) as stream:
         while True:
             try:
                 block = stream.read(size)

@@ -1,25 +1,25 @@
 """The tokenize stage: input files to packs of token shards, keeping the packs that are still good."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from wvcore.corpus.batch import Batch
+from wvcore.corpus.events import pack_events
 from wvcore.corpus.ledger import Ledger
+from wvcore.corpus.packing import summarize, write_pack
 from wvcore.corpus.pieces import Piece, group_pieces
+from wvcore.corpus.reading import read_piece
 from wvcore.corpus.sources import Source
-from wvcore.errors import UserError
 from wvcore.progress import log
 from wvcore.runner import Runner
 from wvcore.settings.corpus import ReadingSettings
 from wvcore.shards.packs import Pack, pack_location
 from wvcore.shards.stages import CorpusStage, corpus_record
-from wvcore.shards.writer import PackWriter
 from wvcore.storage.location import Location
 from wvcore.storage.records import FORMAT_VERSIONS, Record, fingerprint
 from wvcore.text import segmenters
-from wvcore.text.tokenizer import RULES_VERSION, VERBATIM, Tokenizer
+from wvcore.text.tokenizer import RULES_VERSION, Tokenizer
 
 
 @dataclass(frozen=True)
@@ -31,46 +31,10 @@ class PackTask:
     details: Record
 
 
-def write_pack(
-    location: Location, batches: Iterable[Batch], tokenizer: Tokenizer, context: str, ledger: Ledger, details: Record
-) -> Pack:
-    """`ledger` is the one that reading `batches` fills."""
-    from wvcore.corpus.encoder import Encoder
-
-    encoder = Encoder(tokenizer, context)
-    with PackWriter(location) as writer:
-        encoder.write(batches, writer)
-        ledger.dropped += encoder.dropped
-        return writer.finish(details | {"holds": sorted(encoder.kinds)} | ledger.to_record())
-
-
 def _tokenize(task: PackTask) -> Pack:
-    from wvcore.corpus.reading import read_piece
-
     ledger = Ledger()
     batches = (batch for piece in task.pieces for batch in read_piece(piece, task.reading, ledger))
     return write_pack(task.location, batches, task.tokenizer, task.reading.context, ledger, task.details)
-
-
-def query_tokenizer(tokenizer: Tokenizer, kinds: set[str]) -> Tokenizer:
-    """The tokenizer for queries on a corpus that holds "text", "token lists" or both."""
-    if "token lists" not in kinds:
-        return tokenizer
-    if "text" in kinds and (tokenizer.finds_words or tokenizer.lowercase):
-        raise UserError(
-            "The input mixes token lists, which are taken as they are, with text, which is normalised, so no query "
-            'could match both. Train on them apart, or set tokenizer.kind = "whitespace".'
-        )
-    return VERBATIM
-
-
-def summarize(packs: Sequence[Pack], tokenizer: Tokenizer, ledger: Ledger) -> Record:
-    """What the packs hold and what was left out, which is logged too."""
-    for pack in packs:
-        ledger.add(pack.details)
-    ledger.tell()
-    kinds = {kind for pack in packs for kind in pack.details["holds"]}
-    return {"tokenizer": query_tokenizer(tokenizer, kinds).to_record(), **ledger.to_record()}
 
 
 class TokenizeStage(CorpusStage):
@@ -122,6 +86,8 @@ class TokenizeStage(CorpusStage):
         """A source's packs in the order of its files: those that can be kept, and tasks for the rest."""
         source, keys = self.inputs[number], self._keys[number]
         read_as = fingerprint(FORMAT_VERSIONS["pack"], self._rules, source.reading.model_dump())
+        if source.reading.group_by:
+            return self._event_packs(source, fingerprint(read_as, *keys.values()), runner)
         unpacked = {key: place for place, key in enumerate(keys.values())}
         plan: dict[int, Pack | PackTask] = {}
         for pack in stored.get(read_as, []):
@@ -133,19 +99,18 @@ class TokenizeStage(CorpusStage):
             plan[unpacked[keys[pieces[0]]]] = PackTask(location, pieces, source.reading, self.tokenizer, details)
         return [plan[place] for place in sorted(plan)]
 
+    def _event_packs(self, source: Source, key: str, runner: Runner) -> list[Pack]:
+        """Any file may hold events of any group, so these packs are kept or made all together."""
+        targets = [pack_location(self.out, fingerprint(key, part)) for part in range(len(group_pieces(source.pieces)))]
+        packs = [pack for pack in map(Pack.open, targets) if pack is not None]
+        return packs if len(packs) == len(targets) else pack_events(runner, source.pieces, source.reading, targets)
+
 
 def _require_tokens(source: Source, packs: Sequence[Pack]) -> None:
-    if any(pack.tokens for pack in packs):
-        return
     ledger = Ledger()
     for pack in packs:
         ledger.add(pack.details)
-    causes = [f" Dropped {reason}: {count:,}." for reason, count in ledger.dropped.items()]
-    causes += [f" Passed over {one['file']}: {one['reason']}." for one in ledger.passed_over[:3]]
-    others = f" and {len(source.files) - 1:,} more files" if len(source.files) > 1 else ""
-    raise UserError(
-        f"There is no word in {source.files[0]}{others}.{''.join(causes)} Check the input and the [corpus] settings."
-    )
+    source.require_content(ledger, any(pack.tokens for pack in packs))
 
 
 def _warn_if_unsegmented(packs: Sequence[Pack], tokenizer: Record) -> None:

@@ -88,7 +88,7 @@ def without_damage(blocks: Iterable[bytes], file: OpenPiece) -> Iterator[tuple[i
             file.damage.records -= sum(map(bytes.isspace, lines))
             for number, line in enumerate(lines):
                 if not line.isascii() and not is_utf8(line):
-                    file.undecodable(before + number)
+                    file.undecodable(file.line(before + number))
                     lines[number] = b" " + line[len(line.rstrip(b"\r\n")) :]
             block = b"".join(lines)
         yield before, block

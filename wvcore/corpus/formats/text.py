@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from wvcore.corpus.batch import NEW_DOCUMENT, SAME_TEXT, Batch
 from wvcore.corpus.formats.lines import whole_words, without_damage
-from wvcore.corpus.opened import OpenPiece
+from wvcore.corpus.opened import LINE_FEED, OpenPiece
 
-_BOUNDARIES = {"line": re.compile(rb"\n"), "paragraph": re.compile(rb"\n[ \t\r]{0,64}\n"), "record": None}
+_BOUNDARIES = {"line": LINE_FEED, "paragraph": re.compile(rb"\n[ \t\r]{0,64}\n"), "record": None}
 
 
 def read_text(file: OpenPiece) -> Iterator[Batch]:

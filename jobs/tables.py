@@ -1,0 +1,67 @@
+"""Spark tables and DataFrames as input: their wanted columns are saved under OUT/tables, and read from there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from wvcore.corpus.rows import EACH, find_column, missing_field, wanted_fields
+from wvcore.corpus.spooling import spool_partition
+from wvcore.errors import UserError
+from wvcore.settings.corpus import CorpusSettings, SourceSettings
+from wvcore.storage.location import Location
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+Settings = TypeVar("Settings", bound=SourceSettings)
+
+
+def with_tables_spooled(corpus: CorpusSettings, out: Location, session: Callable[[], SparkSession]) -> CorpusSettings:
+    """The settings with each `table` replaced by files. Spark is not touched unless a source names a table."""
+
+    def spooled(source: Settings) -> Settings:
+        if source.table is None:
+            return source
+        if source.input:
+            raise UserError(f"A source has both input and the table {source.table}. Give each a source of its own.")
+        return spool_frame(_open_table(session(), source.table), source, out, f"The table {source.table}")
+
+    return spooled(corpus).model_copy(update={"sources": [spooled(source) for source in corpus.sources]})
+
+
+def _open_table(session: SparkSession, name: str) -> DataFrame:
+    from pyspark.errors import AnalysisException
+
+    try:
+        return session.table(name)
+    except AnalysisException as error:
+        cause = str(error).splitlines()[0]
+        raise UserError(f"Cannot open the table {name}: {cause} Check corpus.table and the [spark] catalog.") from None
+
+
+def spool_frame(frame: DataFrame, settings: Settings, out: Location, label: str = "The DataFrame") -> Settings:
+    """The settings with the frame's rows as their input. The frame is computed once."""
+    names, columns = frame.columns, []
+    for field in wanted_fields(settings):
+        whole = field.replace(EACH, "")
+        places = (find_column(name, names, label) for name in (whole, whole.partition(".")[0]))
+        if (place := next((place for place in places if place is not None), None)) is None:
+            raise missing_field(label, field, names, settings)
+        columns.append("`" + names[place].replace("`", "``") + "`")
+
+    # Nested, so that it is shipped by value: executors hold wvcore, but not this package.
+    def spool(batches: Iterator[Any]) -> Iterator[Any]:
+        import pyarrow as pa
+        from pyspark import TaskContext
+
+        task = TaskContext.get()
+        assert task is not None
+        if file := spool_partition(out, task.partitionId(), batches):
+            yield pa.record_batch({"name": [file.name]})
+
+    written = frame.select(*dict.fromkeys(columns)).mapInArrow(spool, "name string").collect()
+    if not written:
+        raise UserError(f"{label} has no rows. Check its name and its query.")
+    files = [(out / "tables" / row["name"]).url for row in written]
+    return settings.model_copy(update={"input": files, "table": None, "format": "parquet"})

@@ -1,0 +1,200 @@
+"""JSON Lines, JSON arrays, and objects written one after another."""
+
+import codecs
+import functools
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from wvcore.corpus.batch import TEXTS
+from wvcore.corpus.formats.lines import too_large, whole_lines, without_damage
+from wvcore.corpus.ledger import EXAMPLES
+from wvcore.corpus.limits import RECORD_BYTES
+from wvcore.corpus.opened import LINE_FEED, OpenPiece
+from wvcore.corpus.rows import Rows, field_names, is_valid, missing_field, rows_of_records, wanted_fields
+from wvcore.errors import UserError
+
+# Not strict: a raw tab inside a string is a common slip with only one reading.
+_DECODER = json.JSONDecoder(strict=False)
+_NOT_JSON = (ValueError, RecursionError)
+_ARROW_TYPES = {str: TEXTS, int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+_FIRST_LINE = re.compile(rb"\s*([^\r\n]*)\s*")
+_BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
+
+
+def parses(text: bytes) -> bool:
+    try:
+        _DECODER.decode(text.decode(errors="replace"))
+    except _NOT_JSON:
+        return False
+    return True
+
+
+def first_line(text: bytes) -> tuple[bytes, bytes]:
+    """The first line that is not blank, and how the next one starts."""
+    match = _FIRST_LINE.match(text)
+    assert match
+    return match[1], text[match.end() : match.end() + 1]
+
+
+def _has_a_record_a_line(file: OpenPiece) -> bool:
+    line, following = first_line(file.head_text)
+    if line.startswith(b"["):
+        return parses(line) if following else file.suffix != "json" and b"{" not in line[:8]
+    return not line.startswith(b"{") or following in (b"", b"{") or parses(line)
+
+
+def read_json(file: OpenPiece) -> Iterator[Rows]:
+    has_text = bool(file.piece.start) or file.settings.max_damaged == 1
+    for rows in _read_lines(file) if _has_a_record_a_line(file) else _read_stream(file):
+        present = [field for field, column in rows.columns.items() if column.null_count < len(column)]
+        present += [field for field in rows.columns if field in file.fields and field not in present]
+        file.ledger.note_fields(present)
+        has_text = has_text or any(field in present for field in file.settings.text_field)
+        if not has_text and any(map(len, rows.columns.values())):
+            raise missing_field(file.name, file.settings.text_field[0], list(file.fields), file.settings)
+        yield rows
+
+
+def _note_fields(records: list[Any], file: OpenPiece) -> None:
+    """Keep some names, to list them if a wanted field turns out to be missing."""
+    if not file.fields:
+        file.fields = dict.fromkeys(name for record in records[:100] for name in field_names(record))
+        file.ledger.note_fields(list(file.fields)[: max(0, EXAMPLES - len(file.ledger.fields))])
+
+
+def _read_lines(file: OpenPiece) -> Iterator[Rows]:
+    for before, block in without_damage(whole_lines(file.blocks(LINE_FEED), file.name), file):
+        yield _parse_in_bulk(block, before, file) or _parse_each_line(block, before, file)
+
+
+def _schema_like(record: Any, fields: list[str]) -> pa.Schema | None:
+    """The wanted fields with the types that they have in one record, if all are plain values or lists of them."""
+
+    def members(record: Any, paths: list[list[str]]) -> list[pa.Field]:
+        found = []
+        for key in dict.fromkeys(path[0] for path in paths):
+            value, deeper = record[key], [path[1:] for path in paths if path[0] == key]
+            if isinstance(value, dict):
+                found.append(pa.field(key, pa.struct(members(value, deeper))))
+            elif any(deeper):
+                raise KeyError(key)
+            else:
+                kind = pa.list_(_ARROW_TYPES[type(value[0])]) if isinstance(value, list) else _ARROW_TYPES[type(value)]
+                found.append(pa.field(key, kind))
+        return found
+
+    try:
+        return pa.schema(members(record, [field.split(".") for field in fields]))
+    except (LookupError, TypeError):
+        return None
+
+
+def _parse_in_bulk(block: bytes, before: int, file: OpenPiece) -> Rows | None:
+    """With Arrow, if every line is well formed and typed like the first."""
+    fields = wanted_fields(file.settings)
+    try:
+        record = _DECODER.decode(first_line(block)[0].decode())
+        if (schema := _schema_like(record, fields)) is None:
+            return None
+        table = pyarrow.json.read_json(
+            pa.BufferReader(block),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
+        )
+    except (*_NOT_JSON, pa.ArrowException):
+        return None
+    columns = {}
+    for field in fields:
+        key, *path = field.split(".")
+        column = table[key].chunk(0) if table[key].num_chunks == 1 else table[key].combine_chunks()
+        columns[field] = pc.struct_field(column, path) if path else column
+    if not is_valid(columns):
+        return None
+    _note_fields([record], file)
+
+    @functools.cache
+    def lines() -> list[int]:
+        return [number for number, line in enumerate(block.splitlines()) if line.strip()]
+
+    return Rows(columns, lambda row: file.line(before + lines()[min(row, len(lines()) - 1)]))
+
+
+def _parse_each_line(block: bytes, before: int, file: OpenPiece) -> Rows:
+    records, numbers = [], []
+    for number, line in enumerate(block.splitlines(), before):
+        if not (text := line.decode().lstrip("\ufeff").strip()):
+            continue
+        try:
+            records.append(_DECODER.decode(text))
+            numbers.append(number)
+        except _NOT_JSON as error:
+            reason = f"not valid JSON: {getattr(error, 'msg', 'nested too deeply, or a number too long')}"
+            file.damage.add(file.line(number), reason, "If the file is not JSON Lines, set corpus.format.")
+    _note_fields(records, file)
+    return rows_of_records(records, lambda row: file.line(numbers[row]), file)
+
+
+class _Stream:
+    """Parses one record at a time, holding little more text than the longest needs."""
+
+    def __init__(self, file: OpenPiece) -> None:
+        self._file = file
+        self._blocks = codecs.iterdecode(file.blocks(None), "utf-8", "surrogateescape")
+        self._text, self._lines, self._in_array, self.ended = "", 0, False, False
+
+    def next_records(self) -> tuple[list[Any], list[int]]:
+        """Some records, and how many lines come before each."""
+        enough = min(2 * len(self._text), RECORD_BYTES)
+        while len(self._text) <= enough and not self.ended:
+            block = next(self._blocks, None)
+            self._text, self.ended = self._text + (block or ""), block is None
+        records, lines, text, at, counted = [], [], self._text, 0, 0
+        while (at := _BETWEEN_RECORDS.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            if text[at] == "[]"[self._in_array]:
+                self._in_array, at = not self._in_array, at + 1
+                continue
+            if (parsed := self._parse(at, counted)) is None:
+                break
+            self._lines, counted = self._lines + text.count("\n", counted, at), at
+            records.append(parsed[0])
+            lines.append(self._lines)
+            at = parsed[1]
+        self._lines, self._text = self._lines + text.count("\n", counted, at), text[at:]
+        if len(self._text) > RECORD_BYTES:
+            raise UserError(too_large(self._file.name))
+        if self.ended and self._in_array:
+            raise self._refusal(self._lines, "the array never closes")
+        return records, lines
+
+    def _parse(self, at: int, counted: int) -> tuple[Any, int] | None:
+        """None if the record may go on in text that is still to be read."""
+        try:
+            record, end = _DECODER.raw_decode(self._text, at)
+        except json.JSONDecodeError as error:
+            if not self.ended and (error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16):
+                return None
+            raise self._refusal(self._lines + self._text.count("\n", counted, error.pos), error.msg) from None
+        except _NOT_JSON:
+            raise self._refusal(self._lines, "nested too deeply, or a number too long") from None
+        return (record, end) if end < len(self._text) or self.ended else None
+
+    def _refusal(self, lines: int, cause: str) -> UserError:
+        return UserError(
+            f"{self._file.name}, {self._file.line(lines)}: not valid JSON ({cause}). If the file was cut short, "
+            "write it again; if it is not JSON, set corpus.format."
+        )
+
+
+def _read_stream(file: OpenPiece) -> Iterator[Rows]:
+    stream = _Stream(file)
+    while not stream.ended:
+        records, lines = stream.next_records()
+        file.damage.records += len(records)
+        _note_fields(records, file)
+        yield rows_of_records(records, file.lines_at(lines), file)

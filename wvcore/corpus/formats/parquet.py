@@ -1,0 +1,142 @@
+"""Parquet files. A piece holds the row groups that begin in its share of the rows."""
+
+import functools
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from wvcore.corpus.batch import TEXTS, TOKEN_LISTS
+from wvcore.corpus.formats.lines import too_large
+from wvcore.corpus.limits import BLOCK_BYTES, RECORD_BYTES
+from wvcore.corpus.opened import OpenPiece
+from wvcore.corpus.rows import (
+    EACH,
+    Rows,
+    find_column,
+    is_list,
+    is_valid,
+    missing_field,
+    rows_of_records,
+    wanted_fields,
+)
+from wvcore.errors import UserError
+
+# Dictionary encoding hides how large rows are, so few are read at a time.
+_BATCH_ROWS = 2048
+
+
+def read_parquet(file: OpenPiece) -> Iterator[Rows]:
+    if file.compression and file.piece.start:
+        return
+    with ExitStack() as stack:
+        source: Any = file.raw
+        if file.compression:
+            source = stack.enter_context(tempfile.TemporaryFile())
+            source.writelines(file.content())
+        try:
+            options = {"buffer_size": BLOCK_BYTES, "pre_buffer": False, "page_checksum_verification": True}
+            yield from _read_groups(pq.ParquetFile(source, **options), file)
+        except (pa.ArrowException, OSError) as error:
+            if getattr(error, "errno", None) or isinstance(error, MemoryError):
+                raise
+            raise UserError(
+                f"{file.name} is truncated, damaged or not Parquet ({error}). Write it again, or set corpus.format."
+            ) from None
+
+
+def _paths(name: str, kind: pa.DataType) -> Iterator[str]:
+    while hasattr(kind, "value_field"):
+        kind = kind.value_type
+    if pa.types.is_struct(kind):
+        for member in kind:
+            yield from _paths(f"{name}.{member.name}", member.type)
+    else:
+        yield name
+
+
+def _places(schema: pa.Schema, file: OpenPiece) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Each field's column and its path inside it; and the fields given by folders such as year=1990."""
+    folders = dict(part.split("=", 1) for part in file.name.split("/")[:-1] if "=" in part)
+    found = [path for column in schema for path in _paths(column.name, column.type)]
+    places, constants = {}, {}
+    for field in wanted_fields(file.settings):
+        key, *path = field.replace(EACH, "").split(".")
+        place = find_column(field.removesuffix(EACH), schema.names, file.name)
+        if place is not None and schema.names[place] in found:
+            places[field] = [schema.names[place]]
+        elif key in schema.names and path and (".".join([key, *path]) in found or key in found):
+            places[field] = [key, *path]
+        elif field in folders:
+            constants[field] = unquote(folders[field]).replace("__HIVE_DEFAULT_PARTITION__", "")
+        else:
+            raise missing_field(file.name, field, found, file.settings)
+    file.ledger.note_fields([*places, *constants])
+    return places, constants
+
+
+def _read_groups(parquet: pq.ParquetFile, file: OpenPiece) -> Iterator[Rows]:
+    places, constants = _places(parquet.schema_arrow, file)
+    names = list(dict.fromkeys(place[0] for place in places.values()))
+    prefixes = tuple(f"{name}." for name in names)
+    piece, total, next_row = file.piece, parquet.metadata.num_rows, 0
+    file.rows = total
+    for number in range(parquet.num_row_groups):
+        group = parquet.metadata.row_group(number)
+        row, next_row = next_row, next_row + group.num_rows
+        if not group.num_rows or not (file.compression or piece.start <= row * piece.file.size // total < piece.stop):
+            continue
+        chunks = map(group.column, range(group.num_columns))
+        size = sum(one.total_uncompressed_size for one in chunks if f"{one.path_in_schema}.".startswith(prefixes))
+        if size > RECORD_BYTES * group.num_rows:
+            raise UserError(too_large(file.name))
+        batch_rows = min(_BATCH_ROWS, 1 + BLOCK_BYTES * group.num_rows // max(size, 1))
+        for batch in parquet.iter_batches(batch_rows, [number], names, use_threads=False):
+            file.damage.records += len(batch)
+            yield _rows(batch, places, constants, row, file)
+            row += len(batch)
+
+
+def _row_at(first: int, row: int) -> str:
+    return f"row {first + row + 1}"
+
+
+def _plain_column(batch: pa.RecordBatch, field: str, place: list[str]) -> pa.Array:
+    """Raises ArrowException unless the field is values or lists of values, reached through structs alone."""
+    column = pc.struct_field(batch[place[0]], place[1:]) if place[1:] else batch[place[0]]
+    if pa.types.is_temporal(column.type):
+        return column
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    return column.cast(TOKEN_LISTS if is_list(column) and EACH not in field else TEXTS)
+
+
+def _rows(
+    batch: pa.RecordBatch, places: dict[str, list[str]], constants: dict[str, str], first: int, file: OpenPiece
+) -> Rows:
+    locate = functools.partial(_row_at, first)
+    try:
+        columns = {field: _plain_column(batch, field, place) for field, place in places.items()}
+        if is_valid(columns):
+            return Rows(columns | {key: pa.repeat(value, len(batch)) for key, value in constants.items()}, locate)
+    except pa.ArrowException:
+        pass
+    keys = {field if len(place) == 1 else place[0]: place[0] for field, place in places.items()}
+    values = {key.removesuffix(EACH): _python_values(batch[name]) for key, name in keys.items()}
+    records = [dict(zip(values, row, strict=True)) | constants for row in zip(*values.values(), strict=True)]
+    return rows_of_records(records, locate, file)
+
+
+def _python_values(column: pa.Array) -> list[Any]:
+    def value(cell: pa.Scalar) -> Any:
+        try:
+            return cell.as_py(maps_as_pydicts="lossy")
+        except UnicodeDecodeError:
+            return "\udcff"  # is counted as damaged, with its row
+
+    return [value(cell) for cell in column]

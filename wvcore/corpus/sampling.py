@@ -1,0 +1,77 @@
+"""Reading a little of a source on the driver, to show it, to size it, and to find its faults early."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wvcore.corpus.batch import Batch
+from wvcore.corpus.derived import evenly_spread
+from wvcore.corpus.events import events_of, sequences_of
+from wvcore.corpus.ledger import Ledger
+from wvcore.corpus.limits import BLOCK_BYTES
+from wvcore.corpus.listing import InputFile
+from wvcore.corpus.opened import OpenPiece
+from wvcore.corpus.pieces import Piece
+from wvcore.corpus.reading import batches_of, read_with
+from wvcore.corpus.sources import Source
+
+
+@dataclass
+class FileSample:
+    file: InputFile
+    format: str | None = None  # None if it is empty or passed over
+    batches: list[Batch] = field(default_factory=list)
+    share: float = 1.0  # of the file that the batches stand for
+
+    @property
+    def size(self) -> int:
+        return sum(batch.items.nbytes for batch in self.batches)
+
+
+@dataclass
+class Sample:
+    files: list[FileSample]
+    ledger: Ledger
+    is_whole: bool
+
+
+def take_sample(source: Source, files: int, file_bytes: int, total_bytes: int) -> Sample:
+    """The starts of files spread over the source. Raises what a run would raise on that much."""
+    ledger, taken = Ledger(), []
+    for place in np.argsort(evenly_spread(0, len(source.files)))[:files].tolist():
+        taken.append(_sample_file(source.files[place], source, ledger, file_bytes))
+        if (total_bytes := total_bytes - taken[-1].size) <= 0:
+            break
+    is_whole = len(taken) == len(source.files) and all(one.share == 1 for one in taken)
+    if is_whole:
+        source.require_content(ledger, any(one.batches for one in taken))
+    return Sample(taken, ledger, is_whole)
+
+
+def _sample_file(file: InputFile, source: Source, ledger: Ledger, budget: int) -> FileSample:
+    sample, positions = FileSample(file), []
+
+    def steps(opened: OpenPiece, kind: str) -> Iterator[tuple[OpenPiece, Batch]]:
+        sample.format = kind
+        batches = map(sequences_of, events_of(opened, kind)) if source.reading.group_by else batches_of(opened, kind)
+        return ((opened, batch) for batch in batches)
+
+    with closing(read_with(steps, Piece(file, 0, file.size), source.reading, ledger)) as reader:
+        for opened, batch in reader:
+            positions.append(opened.raw.tell())
+            sample.batches += [batch] if len(batch.items) else []
+            budget -= batch.items.nbytes if len(batch.items) else BLOCK_BYTES // 4
+            if budget <= 0 and (opened.rows or positions[-1] < file.size or budget < -4 * BLOCK_BYTES):
+                sample.share = min(_share_read(opened, positions), 1 - 1e-9)
+                break
+    return sample
+
+
+def _share_read(file: OpenPiece, positions: list[int]) -> float:
+    if file.rows:
+        return file.damage.records / file.rows
+    # Readers run ahead of what they yield, so the rate of advance says more than the position does.
+    advance = (positions[-1] - positions[0]) * len(positions) / max(len(positions) - 1, 1)
+    return (advance or positions[-1]) / file.piece.file.size
