@@ -25,9 +25,11 @@ def fit(settings: SvdSettings, job: TrainingJob) -> Fitted:
     table = job.source.table()
     pmi = Pmi.smoothed(Totals.of(table, job.threads), settings.smoothing, settings.shift)
     matrix, width = PpmiMatrix(table, pmi, settings.memory_budget), settings.sketch_width(len(job.vocabulary))
+    # A sketch as wide as the matrix already spans it.
+    iterations = settings.iterations if width < len(job.vocabulary) else 0
     # The threads are ours: BLAS's own would sum in an order that depends on their number.
-    with threadpool_limits(1, "blas"), track(f"train:{job.name}", passes(settings.iterations), "passes") as advance:
-        left, values, right = factorize(matrix, width, settings.iterations, job.seed, job.threads, advance)
+    with threadpool_limits(1, "blas"), track(f"train:{job.name}", passes(iterations), "passes") as advance:
+        left, values, right = factorize(matrix, width, iterations, job.seed, job.threads, advance)
     values = values[values > 0][: settings.dim]
     if not len(values):
         raise UserError(

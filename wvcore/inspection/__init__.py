@@ -1,0 +1,1 @@
+"""What the counts behind a model say, and how closely the model follows them."""
