@@ -2,12 +2,19 @@
 
 import os
 import sys
+import threading
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from jobs.faults import LastingError
 from jobs.java import java_home
-from wvcore.errors import WvError
-from wvcore.settings.spark import SparkSettings
+from wvcore.errors import UserError, WvError
+from wvcore.runner import TASK_CPUS
+from wvcore.settings.spark import SparkSettings, is_secret
+from wvcore.storage.location import without_secrets
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -15,6 +22,7 @@ if TYPE_CHECKING:
 _ATTEMPTS = 3
 _EVERYWHERE = {
     "spark.app.name": "wvcore",
+    "spark.log.level": "WARN",
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     # Workers would otherwise import the user's files from the working folder, ahead of any installed package.
@@ -34,38 +42,119 @@ _LOCAL = {
 }
 
 
-def spark_options(settings: SparkSettings, threads: int) -> dict[str, str]:
-    chosen = {
-        key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in settings.conf.items()
+def _chosen(settings: SparkSettings) -> dict[str, str]:
+    conf = settings.conf | ({"spark.master": settings.master} if settings.master else {})
+    return {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in conf.items()}
+
+
+def is_local(master: str) -> bool:
+    return master.partition("[")[0] == "local"
+
+
+def spark_options(settings: SparkSettings, threads: int, given: Mapping[str, str] = {}) -> dict[str, str]:
+    """What was `given` to spark-submit wins over the run file, and that over our defaults."""
+    chosen = {"spark.master": f"local[{threads},{_ATTEMPTS}]"} | _chosen(settings) | dict(given)
+    return _EVERYWHERE | (_LOCAL if is_local(chosen["spark.master"]) else {}) | chosen
+
+
+def public_options(options: Mapping[str, str]) -> dict[str, str]:
+    """Those that may stand on a command line, which any user of the machine can read. The driver sets the rest."""
+    return {key: value for key, value in options.items() if not is_secret(key, value)}
+
+
+def launch_environment(options: Mapping[str, str], scratch: Path) -> dict[str, str]:
+    """The variables that Spark's scripts need. `scratch` must outlive the launch."""
+    local = is_local(options["spark.master"])
+    workers = sys.executable if local else os.environ.get("PYSPARK_PYTHON", sys.executable)
+    environment = {
+        "PYSPARK_PYTHON": options.get("spark.pyspark.python", workers),
+        "PYSPARK_DRIVER_PYTHON": sys.executable,
+        "JAVA_HOME": java_home(scratch) or "",
     }
-    master = settings.master or chosen.get("spark.master") or f"local[{threads},{_ATTEMPTS}]"
-    return _EVERYWHERE | (_LOCAL if master.startswith("local") else {}) | chosen | {"spark.master": master}
+    return environment | ({"SPARK_LOCAL_IP": "127.0.0.1"} if local else {})
+
+
+def _under_spark_submit() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def _given_to_spark_submit() -> dict[str, str]:
+    from pyspark import SparkConf, SparkContext
+
+    SparkContext._ensure_initialized()
+    given = dict(SparkConf().getAll())
+    # This is what spark-submit fills in when no master is named.
+    if given.get("spark.master") == "local[*]":
+        del given["spark.master"]
+    return given
+
+
+def _launch(options: Mapping[str, str], scratch: Path, verbose: bool) -> Any:
+    from pyspark import SparkConf
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.java_gateway import launch_gateway
+
+    if options.get("spark.submit.deployMode") == "cluster":
+        raise UserError(
+            'A driver in cluster mode has to be submitted. Use `wv submit`, or set spark.launch = "submit".'
+        )
+    os.environ.update(launch_environment(options, scratch))
+    conf = SparkConf(loadDefaults=False).setAll(list(public_options(options).items()))
+    with open(scratch / "spark.log", "ab") as log:
+        output = sys.__stderr__ if verbose else log
+        try:
+            return launch_gateway(conf, {"stdout": output, "stderr": output})
+        except PySparkRuntimeError:
+            said = (scratch / "spark.log").read_text(errors="replace").strip().splitlines()[:5]
+            raise LastingError("\n".join(["Spark did not start. Check the [spark] settings.", *said])) from None
 
 
 def start_context(settings: SparkSettings, threads: int, scratch: Path, verbose: bool) -> "SparkContext":
     """Unless `verbose`, all that the JVM and its workers print goes to scratch/spark.log."""
+    from py4j.protocol import Py4JError
     from pyspark import SparkConf, SparkContext
-    from pyspark.errors import PySparkRuntimeError
-    from pyspark.java_gateway import launch_gateway
+    from pyspark.errors import PySparkException
 
-    options = spark_options(settings, threads)
-    if options["spark.master"].startswith("local"):
-        os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-        os.environ["PYSPARK_PYTHON"] = sys.executable
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    # Spark's scripts run this Python to find their own folder.
-    os.environ.setdefault("PYSPARK_DRIVER_PYTHON", sys.executable)
-    if home := java_home(scratch):
-        os.environ["JAVA_HOME"] = home
-    else:
-        os.environ.pop("JAVA_HOME", None)
+    options = spark_options(settings, threads, _given_to_spark_submit() if _under_spark_submit() else {})
+    gateway = SparkContext._gateway or _launch(options, scratch, verbose)
+    try:
+        context = SparkContext(conf=SparkConf(loadDefaults=False).setAll(list(options.items())), gateway=gateway)
+    except (Py4JError, PySparkException) as error:
+        _end_jvm()
+        raise WvError(
+            f"Spark did not start on {options['spark.master']}: {cause_of(error)}\n"
+            "Check that the master is up, and the [spark] settings."
+        ) from None
+    if "spark.pyspark.python" in options:
+        context.pythonExec = options["spark.pyspark.python"]
+    context.environment[TASK_CPUS] = context.getConf().get("spark.task.cpus") or "1"
+    return context
 
-    conf = SparkConf(loadDefaults=False).setAll(list(options.items()))
-    with open(scratch / "spark.log", "ab") as log:
-        output = sys.__stderr__ if verbose else log
-        try:
-            gateway = SparkContext._gateway or launch_gateway(conf, {"stdout": output, "stderr": output})
-        except PySparkRuntimeError:
-            said = (scratch / "spark.log").read_text(errors="replace").strip().splitlines()[:5]
-            raise WvError("\n".join(["Spark did not start. Check the [spark] settings.", *said])) from None
-    return SparkContext(conf=conf, gateway=gateway)
+
+def stop_context(context: "SparkContext") -> None:
+    """Also when its JVM has died, so that another can be started."""
+    from py4j.protocol import Py4JError
+
+    with warnings.catch_warnings(action="ignore"), suppress(Py4JError, ConnectionError):
+        context.stop()
+    type(context)._active_spark_context = None
+    _end_jvm()
+
+
+def _end_jvm() -> None:
+    """A JVM outlives its context, and would keep its heap while the models train."""
+    from pyspark import SparkContext
+
+    gateway = SparkContext._gateway
+    if gateway is not None and gateway.proc is not None and SparkContext._active_spark_context is None:
+        SparkContext._gateway = SparkContext._jvm = None
+        gateway.close()
+        gateway.proc.stdin.close()  # its signal to exit
+        threading.Thread(target=gateway.proc.wait, daemon=True).start()
+
+
+def cause_of(error: Exception) -> str:
+    """The last line of a Java trace that is not a stack frame: the innermost error, in Python or in Java."""
+    trace = str(error).split("Driver stacktrace:")[0]
+    lines = [line for line in trace.splitlines() if line.strip() and not line[0].isspace()] or [repr(error)]
+    return without_secrets(lines[-1].removeprefix("Caused by: ").removeprefix(": "))

@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
+import math
+import sys
 import tempfile
 import threading
+import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jobs.context import start_context
+from jobs.context import cause_of, is_local, start_context, stop_context
+from jobs.preflight import PYTHON_ADVICE, judge_survey, survey_task
+from jobs.shipping import write_package
 from wvcore import executor
-from wvcore.errors import WvError
+from wvcore.errors import UserError, WvError
 from wvcore.progress import track
-from wvcore.runner import Item, Merge, Result, Split
+from wvcore.runner import TASK_CPUS, Item, Merge, Result, Split
 from wvcore.settings.run import usable_cpus
 from wvcore.settings.spark import SparkSettings
+from wvcore.storage.credentials import store_environment
+from wvcore.storage.location import Location
 
 if TYPE_CHECKING:
     from pyspark import RDD, SparkContext
     from pyspark.sql import SparkSession
+
+_SURVEYS = 64
+_WRONG_PYTHON = ("PYTHON_VERSION_MISMATCH", "Cannot run program", "No such file or directory")
 
 
 def _in_background(work: Callable[[], Result]) -> Future[Result]:
@@ -46,6 +57,9 @@ class SparkRunner:
     ) -> None:
         self._settings, self._threads, self._verbose = settings or SparkSettings(), threads or usable_cpus(), verbose
         self._starting: Future[SparkContext] | None = None
+        self._shared: dict[Location, bool] = {}  # whether tasks write there
+        self._requirements: executor.Requirements | None = None
+        self._probes = ExitStack()
 
     def __enter__(self) -> SparkRunner:
         return self
@@ -60,17 +74,31 @@ class SparkRunner:
             self._starting = _in_background(self._start_and_warm_up)
 
     def stop(self) -> None:
-        starting, self._starting = self._starting, None
-        if starting is not None:
-            if starting.exception() is None:
-                starting.result().stop()
-            self._scratch.cleanup()
+        starting, self._starting, self._requirements = self._starting, None, None
+        with self._probes:
+            if starting is not None:
+                if starting.exception() is None:
+                    stop_context(starting.result())
+                self._scratch.cleanup()
+
+    def require_shared(self, written: Location, read: Iterable[Location] = ()) -> None:
+        """Name the folder that tasks will write, and files that they will read. No task runs where it sees others."""
+        self._shared |= dict.fromkeys(read, False) | {written: True}
+        self._requirements = None
 
     @property
     def context(self) -> SparkContext:
+        """On a cluster, its executors have been found fit."""
         self.start()
         assert self._starting is not None
-        return self._starting.result()
+        context = self._starting.result()
+        local = is_local(context.master)
+        if not local and self._settings.share_credentials:
+            # These go with each task, and so reach neither Spark's options nor its event log.
+            context.environment.update(store_environment())
+        if self._requirements is None:
+            self._requirements = executor.Requirements() if local else self._check_executors(context)
+        return context
 
     @property
     def session(self) -> SparkSession:
@@ -81,71 +109,115 @@ class SparkRunner:
 
     @property
     def slots(self) -> int:
-        return self.context.defaultParallelism
+        context = self.context
+        return max(1, context.defaultParallelism // int(context.environment[TASK_CPUS]))
 
     def map(self, label: str, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if not items:
             return []
-        reports = self._new_reports()
-        results = self._each(partial(executor.apply_each, task), items, reports)
-        return self._collect(label, results, reports, len(items))
+        job = _Job(self.context, label, self._requirements)
+        return job.collect(job.step(job.spread(items), partial(executor.apply_each, task)))
 
     def shuffle(
         self, label: str, split: Split[Item], items: Sequence[Item], merge: Merge[Result], partitions: int
     ) -> list[Result]:
-        reports = self._new_reports()
-        blocks = self._each(partial(executor.split_each, split), items, reports).partitionBy(partitions, int)
-        results = blocks.mapPartitionsWithIndex(
-            partial(executor.reporting, partial(executor.merge_all, merge), reports)
-        )
-        return self._collect(label, results, reports, len(items) + partitions)
+        job = _Job(self.context, label, self._requirements)
+        pairs = job.step(job.spread(items), partial(executor.split_each, split, partitions), partitions)
+        blocks = pairs.partitionBy(partitions, int)
+        results = job.collect(job.step(blocks, partial(executor.merge_all, merge)))
+        # Spark would keep the blocks on disk until its next full garbage collection.
+        blocks.cleanShuffleDependencies()
+        return results
 
     def _start_and_warm_up(self) -> SparkContext:
-        context = start_context(self._settings, self._threads, Path(self._scratch.name), self._verbose)
-        if context.master.startswith("local"):
-            context.parallelize(range(context.defaultParallelism)).foreach(executor.warm_up)
+        scratch = Path(self._scratch.name)
+        context = start_context(self._settings, self._threads, scratch, self._verbose)
+        try:
+            if is_local(context.master):
+                context.parallelize(range(context.defaultParallelism)).foreach(executor.warm_up)
+            elif self._settings.ship_package:
+                # Spark puts the zip on this process's path too, where it would outlast its file.
+                path = sys.path[:]
+                context.addPyFile(str(write_package(scratch / f"wvcore-{executor.package_digest()}.zip")))
+                sys.path[:] = path
+        except BaseException:
+            stop_context(context)
+            raise
         return context
 
-    def _new_reports(self) -> Any:
-        return self.context.accumulator([], executor.Reports())  # type: ignore[arg-type]
+    def _check_executors(self, context: SparkContext) -> executor.Requirements:
+        visible, stores = [], []
+        for place, written in self._shared.items():
+            # A folder of the same name proves nothing, but a file made just now does.
+            proof = place / f".{uuid.uuid4().hex}.probe" if written else place
+            if not place.is_local:
+                stores.append(proof)
+                continue
+            if written:
+                proof.write_bytes(b"")
+                self._probes.callback(proof.remove)
+            visible.append((place, proof))
+        requirements = executor.Requirements(executor.package_digest(), tuple(visible))
+        job, tasks = _Job(context, "check executors", requirements), range(min(context.defaultParallelism, _SURVEYS))
+        try:
+            reports = job.collect(job.spread(tasks).map(survey_task(stores)), self._settings.wait_seconds)
+        except TimeoutError:
+            raise WvError(
+                f"No executor of {context.master} took a task in {self._settings.wait_seconds:g} s. Check that it has "
+                "workers with the cores and memory asked for, which can reach this machine, or raise spark.wait_seconds."
+            ) from None
+        except WvError as error:
+            if any(sign in str(error) for sign in _WRONG_PYTHON):
+                raise UserError(f"{str(error).splitlines()[0]}\n{PYTHON_ADVICE}") from None
+            raise
+        for report in reports:
+            judge_survey(report)
+        job.collect(job.step(job.spread(tasks), partial(executor.apply_each, int)))
+        return requirements
 
-    def _each(self, work: Any, items: Sequence[Item], reports: Any) -> RDD[Any]:
-        tasks = self.context.parallelize(list(items), max(len(items), 1))
-        return tasks.mapPartitionsWithIndex(partial(executor.reporting, work, reports))
 
-    def _collect(self, label: str, results: RDD[Result], reports: Any, tasks: int) -> list[Result]:
-        from py4j.protocol import Py4JJavaError
+class _Job:
+    """One Spark job, with progress, which ends at the first known failure."""
 
-        context, group = self.context, uuid.uuid4().hex
+    def __init__(self, context: SparkContext, label: str, requirements: executor.Requirements | None) -> None:
+        self._context, self._label, self._requirements = context, label, requirements
+        self._reports: Any = context.accumulator((0, None), executor.Reports())  # type: ignore[arg-type]
+        self._tasks = 0
 
-        def collect() -> list[Result]:
-            context.setJobGroup(group, label, interruptOnCancel=True)
+    def spread(self, items: Sequence[Any]) -> RDD[Any]:
+        return self._context.parallelize(list(items), max(len(items), 1))
+
+    def step(self, source: RDD[Any], work: executor.Work, partitions: int | None = None) -> RDD[Any]:
+        self._tasks += source.getNumPartitions()
+        task: Any = partial(executor.run_task, work, self._requirements, self._reports, partitions)
+        return source.mapPartitionsWithIndex(task)
+
+    def collect(self, results: RDD[Any], seconds: float = math.inf) -> list[Any]:
+        from py4j.protocol import Py4JError
+
+        group, deadline = uuid.uuid4().hex, time.monotonic() + seconds
+
+        def collect() -> list[Any]:
+            self._context.setJobGroup(group, self._label, interruptOnCancel=True)
             return results.collect()
 
         job, seen = _in_background(collect), 0
         try:
-            with track(label, tasks, "tasks") as advance:
-                while True:
-                    finished = bool(wait([job], timeout=0.1).done)
-                    fresh = reports.value[seen:]
-                    for error in filter(None, fresh):
+            with track(self._label, self._tasks, "tasks") as advance:
+                while not wait([job], timeout=0.1).done:
+                    finished, error = self._reports.value
+                    if error is not None:
                         raise error
-                    seen += len(fresh)
-                    advance(len(fresh))
-                    if finished:
-                        return job.result()
-        except Py4JJavaError as error:
-            raise WvError(
-                f"The Spark job {label} failed: {_cause(str(error))}\nRun with --verbose for more."
-            ) from error
+                    if time.monotonic() > deadline:
+                        raise TimeoutError
+                    # A task that is run again reports again.
+                    advance(min(finished, self._tasks) - seen)
+                    seen = min(finished, self._tasks)
+                return [executor.unless_failed(result) for result in job.result()]
+        except (Py4JError, ConnectionError) as error:
+            cause = cause_of(error)
+            raise WvError(f"The Spark job {self._label} failed: {cause}\nRun with --verbose for more.") from None
         finally:
             if not job.done():
-                context.cancelJobGroup(group)
-
-
-def _cause(trace: str) -> str:
-    """The last line of a Java trace that is not a stack frame: the innermost error, in Python or in Java."""
-    lines = [
-        line for line in trace.split("Driver stacktrace:")[0].splitlines() if line.strip() and not line[0].isspace()
-    ]
-    return lines[-1].removeprefix("Caused by: ")
+                with suppress(Py4JError, ConnectionError):
+                    self._context._jsc.sc().cancelJobGroupAndFutureJobs(group)

@@ -11,6 +11,8 @@ from typing import Any, Protocol, TypeVar
 
 from wvcore.progress import track
 
+TASK_CPUS = "WVCORE_TASK_CPUS"  # the environment variable that tells a task how many cores are its own
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Split = Callable[[Item], Iterable[tuple[int, Any]]]
@@ -55,4 +57,6 @@ class LocalRunner:
         for pairs in self.map(label, lambda item: list(split(item)), items):
             for partition, block in pairs:
                 blocks[partition].append(block)
+        if not blocks.keys() <= set(range(partitions)):
+            raise IndexError(f"{label} dealt blocks to partitions outside 0 to {partitions - 1}")
         return self.map(label, lambda partition: merge(partition, iter(blocks.pop(partition, []))), range(partitions))

@@ -1,10 +1,19 @@
-"""The [spark] section."""
+"""The [spark] and [storage] sections."""
 
-from typing import Any
+import re
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
 from wvcore.settings.section import Section
+from wvcore.storage.location import without_secrets
+
+_SECRET_KEY = re.compile(r"secret|password|token|credential|[._]key\b|accesskey|fsspec_|connection_?string", re.I)
+
+
+def is_secret(key: str, value: object) -> bool:
+    """Whether a Spark option must stay off command lines and out of logs."""
+    return bool(_SECRET_KEY.search(key)) or without_secrets(str(value)) != str(value)
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -16,6 +25,10 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 class SparkSettings(Section):
     master: str | None = Field(None, min_length=1)
+    launch: Literal["attach", "submit"] = "attach"
+    ship_package: bool = True
+    share_credentials: bool = True
+    wait_seconds: float = Field(300, gt=0)
     conf: dict[str, str | bool | int | float] = Field(default_factory=dict, repr=False)
 
     @field_validator("conf", mode="before")
@@ -23,3 +36,8 @@ class SparkSettings(Section):
     def _join_dotted_keys(cls, table: Any) -> Any:
         """TOML reads an unquoted spark.executor.memory as nested tables."""
         return _flatten(table) if isinstance(table, dict) else table
+
+
+class StorageSettings(Section):
+    cache_gb: float = Field(10, ge=0)
+    cache_folder: str | None = Field(None, min_length=1)

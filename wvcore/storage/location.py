@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import glob
 import os
 import re
 import shutil
@@ -15,16 +17,20 @@ from typing import IO, Any
 from wvcore.errors import UserError
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-_SECRETS = re.compile(r"(?<=://)[^/@\s]+@|\?\S*")
+# A password may hold / or @. Before @ in an Azure URL stands the container, and after : may stand a port.
+_USER = re.compile(r"(?<=://)(?<!abfs://)(?<!abfss://)(?:[^/@:\s]+:(?!\d*/)[^@\s]*@(?:[^/\s]*@)?|[^/\s]+@)")
+# On an object store a ? may be part of a name.
+_QUERY = re.compile(r"(https?://[^\s?]*|://[^\s?]*(?=\?[^\s/]*=))\?[^\s'\"]*")
+_BUFFER_BYTES = 4 << 20
 
 
 def is_url(name: str) -> bool:
     return _URL.match(name) is not None
 
 
-def without_secrets(name: str) -> str:
-    """A path or URL as it may be logged or stored: no user, password or signed query."""
-    return _SECRETS.sub("", name) if is_url(name) else name
+def without_secrets(text: str) -> str:
+    """A path, URL or message as it may be logged or stored: its URLs have no user, password or signed query."""
+    return _QUERY.sub(r"\1", _USER.sub("", text)) if "://" in text else text
 
 
 @dataclass(frozen=True, order=True)
@@ -71,13 +77,30 @@ class Location:
             # Other processes write the same store, so a cached listing would be wrong.
             return fsspec.core.url_to_fs(self.url, use_listings_cache=False)
         except (ImportError, ValueError) as error:
-            raise UserError(f"Cannot open {self}: {error}. For s3://, run: pip install s3fs") from None
+            advice = "Run: pip install s3fs" if self.url.startswith("s3") else "Check the URL, or install its driver."
+            raise UserError(f"Cannot open {self}: {without_secrets(str(error)).rstrip('.')}. {advice}") from None
+
+    @contextmanager
+    def on_store(self) -> Iterator[tuple[Any, str]]:
+        """As `resolve`. Each driver has errors of its own; inside this they become OSErrors that show no credential."""
+        store, path = self.resolve()
+        try:
+            yield store, path
+        except FileNotFoundError:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self)) from None
+        except Exception as error:
+            cause = without_secrets(str(error)).rstrip(".") or type(error).__name__
+            if isinstance(error, PermissionError) or "Credential" in type(error).__name__:
+                raise PermissionError(errno.EACCES, f"{cause} (check the store's credentials)", str(self)) from None
+            if isinstance(error, OSError):
+                raise OSError(error.errno or errno.EIO, cause, str(self)) from None
+            raise ConnectionError(errno.EIO, cause, str(self)) from None
 
     def exists(self) -> bool:
         if self.is_local:
             return os.path.exists(self.url)
-        store, path = self.resolve()
-        return bool(store.exists(path))
+        with self.on_store() as (store, path):
+            return bool(store.exists(path))
 
     def children(self) -> list[Location]:
         """What a folder holds, by name; nothing if there is no such folder."""
@@ -85,22 +108,26 @@ class Location:
             if self.is_local:
                 names = os.listdir(self.url)
             else:
-                store, path = self.resolve()
-                listed = (child.rstrip("/") for child in store.ls(path, detail=False))
+                with self.on_store() as (store, path):
+                    listed = [child.rstrip("/") for child in store.ls(path, detail=False)]
                 names = [child.rpartition("/")[2] for child in listed if child != path]
         except (FileNotFoundError, NotADirectoryError):
             return []
         return [self / name for name in sorted(names)]
 
-    def open(self) -> IO[bytes]:
+    def open(self, buffer_bytes: int = _BUFFER_BYTES) -> IO[bytes]:
+        """On a store, each request fetches `buffer_bytes` more than was asked for."""
         if self.is_local:
             return open(self.url, "rb")
-        store, path = self.resolve()
-        return store.open(path, "rb")
+        with self.on_store() as (store, path):
+            return store.open(path, "rb", block_size=buffer_bytes)
 
     def read_bytes(self) -> bytes:
-        with self.open() as file:
-            return file.read()
+        if self.is_local:
+            with self.open() as file:
+                return file.read()
+        with self.on_store() as (store, path):
+            return store.cat_file(path)
 
     @contextmanager
     def create(self) -> Iterator[IO[bytes]]:
@@ -109,8 +136,8 @@ class Location:
             with tempfile.NamedTemporaryFile() as spool:
                 yield spool.file
                 spool.flush()
-                store, path = self.resolve()
-                store.put_file(spool.name, path)
+                with self.on_store() as (store, path):
+                    store.put_file(spool.name, path)
             return
         os.makedirs(self.parent.url, exist_ok=True)
         # Spark and pyarrow pass over names that start with a dot, so a killed writer's leavings are never read.
@@ -134,9 +161,17 @@ class Location:
         """Delete a file or a whole folder, if it is there."""
         with suppress(FileNotFoundError):
             if not self.is_local:
-                store, path = self.resolve()
-                store.rm(path, recursive=True)
+                self._remove_from_store()
             elif os.path.isdir(self.url):
                 shutil.rmtree(self.url)
             else:
                 os.unlink(self.url)
+
+    def _remove_from_store(self) -> None:
+        with self.on_store() as (store, path):
+            if not glob.has_magic(path):
+                store.rm(path, recursive=True)
+                return
+            # `rm` would take the name for a pattern, and delete whatever matches it.
+            for file in store.find(path):
+                store.rm_file(file)

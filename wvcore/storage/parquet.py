@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wvcore.errors import UserError
+from wvcore.storage.cache import open_stored
 from wvcore.storage.location import Location
 
 _OPTIONS = {"compression": "zstd", "use_dictionary": False, "write_page_checksum": True}
@@ -28,9 +29,9 @@ def write_table(file: Location, table: pa.Table, row_group_size: int | None = No
 def open_parquet(file: Location) -> Iterator[pq.ParquetFile]:
     """Open one of our own files. Damage found while reading it is reported with the file's name."""
     try:
-        # A native file is read without the interpreter lock.
-        with pa.OSFile(file.url) if file.is_local else file.open() as source:
-            yield pq.ParquetFile(source, page_checksum_verification=True, pre_buffer=not file.is_local)
+        with open_stored(file) as source:
+            remote = not isinstance(source, pa.NativeFile)
+            yield pq.ParquetFile(source, page_checksum_verification=True, pre_buffer=remote)
     except (pa.ArrowInvalid, OSError) as error:
         # Arrow reports a bad checksum or footer as a plain OSError without an errno.
         plain = type(error) is OSError and error.errno is None

@@ -1,0 +1,41 @@
+"""`wv submit`."""
+
+from pathlib import Path
+
+from pipelines.commands.run import RunFlags
+
+
+def submit(
+    file: str | None = None,
+    /,
+    *,
+    flags: RunFlags | None = None,
+    to: Path = Path("wv-submit"),
+    pack: bool = False,
+    until: str | None = None,
+    run: bool = False,
+) -> int:
+    """Package a run for spark-submit, and print or run the command.
+
+    Parameters
+    ----------
+    file
+        A TOML run file. Flags override it.
+    to
+        The folder for the package, the entry script and the run file.
+    pack
+        Send the installed libraries too, for executors that have only Python.
+    until
+        Stop after this stage, such as vocab, cooccurrence or train:sgns.
+    run
+        Run the command instead of printing it.
+    """
+    from jobs.launching import Submission, prepare
+
+    submission = prepare((flags or RunFlags()).settings(file), to, pack)
+    if until is not None:
+        submission = Submission(submission.environment, [*submission.command, "--until", until])
+    if run:
+        return submission.run()
+    print(submission)
+    return 0
