@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from jobs.faults import explaining_full_disk
 from jobs.runner import SparkRunner
 from jobs.tables import with_tables_spooled
+from wvcore.corpus.estimates import require_room
+from wvcore.corpus.tokenizing import TokenizeStage
 from wvcore.errors import UserError
 from wvcore.plan import plan_run
 from wvcore.progress import log
@@ -51,12 +53,16 @@ class Run:
     def __init__(self, settings: RunSettings, runner: SparkRunner, unattended: bool = False) -> None:
         self.runner, self.out, self._unattended = runner, Location.of(settings.out), unattended
         self.pending: list[Stage] = []
+        runner.require_shared(self.out)
         with explaining_full_disk(self.out), ExitStack() as claims:
             if any(source.table for source in settings.corpus.all_sources()):
                 self._claim(claims, lambda: {"packing": True})
                 corpus = with_tables_spooled(settings.corpus, self.out, lambda: runner.session)
                 settings = settings.model_copy(update={"corpus": corpus})
             self.settings, self.plan = settings, plan_run(settings)
+            require_room(settings)
+            reading = [stage for stage in self.plan.stages if isinstance(stage, TokenizeStage)]
+            runner.require_shared(self.out, [source.files[0].location for stage in reading for source in stage.inputs])
             self._claim(claims, self._survey)
             self._claims = claims.pop_all()
 
@@ -87,13 +93,19 @@ class Run:
 
     def start_spark(self) -> None:
         """In the background, and only if some stage will need it."""
-        if any(stage.needs_cluster for stage in self.pending):
+        if self.settings.spark.launch == "attach" and any(stage.needs_cluster for stage in self.pending):
             self.runner.start()
 
     def perform(self, stage: Stage) -> bool:
         """Bring one stage up to date; return whether it was reused."""
         if stage not in self.pending:
             return True
+        if self.settings.spark.launch == "submit" and stage.needs_cluster:
+            from jobs.launching import submit_stage
+
+            # The submitted application takes the stage's lock itself.
+            submit_stage(self.settings, stage)
+            return False
         with explaining_full_disk(self.out), ExitStack() as held:
             # A trained model is cleared once it is published, which must not happen under another run that reads it.
             for guarded in [stage, *(source for source in stage.sources if isinstance(source, TrainStage))]:

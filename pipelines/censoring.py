@@ -1,7 +1,6 @@
 """Keeping credentials out of what Prefect records: other libraries quote whole URLs and settings in their errors."""
 
 import logging
-import re
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,22 +8,21 @@ from contextlib import contextmanager
 from jobs.faults import LastingError, may_pass
 from wvcore.errors import UserError, WvError
 from wvcore.settings.run import RunSettings
+from wvcore.settings.spark import is_secret
 from wvcore.storage.location import without_secrets
 
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{1,30}://[^\s'\"]+")
-_SECRET_KEY = re.compile(r"secret|password|token|credential|[._]key\b", re.IGNORECASE)
 _SHORTEST_SECRET = 6
 
 
 class Censor(logging.Filter):
     def __init__(self, settings: RunSettings) -> None:
-        values = [str(value) for key, value in settings.spark.conf.items() if _SECRET_KEY.search(key)]
+        values = [str(value) for key, value in settings.spark.conf.items() if is_secret(key, value)]
         self._values = [value for value in values if len(value) >= _SHORTEST_SECRET]
 
     def clean(self, text: str) -> str:
         for value in self._values:
             text = text.replace(value, "***")
-        return _URL.sub(lambda url: without_secrets(url[0]), text)
+        return without_secrets(text)
 
     def filter(self, record: logging.LogRecord) -> bool:
         record.msg, record.args = self.clean(record.getMessage()), ()

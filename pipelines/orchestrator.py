@@ -94,7 +94,7 @@ def own_server(scheduling: bool = False, verbose: bool = False, port: int = 0) -
             yield f"http://127.0.0.1:{port}/api"
 
 
-def _flush() -> None:
+def flush_reports() -> None:
     """Prefect sends logs and events in the background; they must reach the server before it stops."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
@@ -116,4 +116,4 @@ def connected(scheduling: bool = False, verbose: bool = False, port: int = 0) ->
         try:
             yield address
         finally:
-            _flush()
+            flush_reports()

@@ -17,6 +17,7 @@ from prefect.runner import Runner
 from prefect.states import Completed, Failed
 
 from pipelines.console import complain, show_logs
+from pipelines.stopping import deadline_after_signal
 from wvcore.errors import UserError, WvError
 from wvcore.progress import log
 from wvcore.storage.location import Location
@@ -39,7 +40,7 @@ def fire(run_file: str, folder: str | None) -> Any:
             os.chdir(folder)
         settings = load_settings(run_file)
         turn = taking_turns(Location.of(settings.out), fingerprint(str(Location.of(run_file))))
-        with turn, SparkRunner(settings.spark, settings.threads) as runner:
+        with deadline_after_signal(), turn, SparkRunner(settings.spark, settings.threads) as runner:
             plan = partial(Run, settings, runner, unattended=True)
             with closing(as_task("plan", plan, Censor(settings), runner.stop)) as run:
                 run.start_spark()

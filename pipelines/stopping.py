@@ -2,59 +2,75 @@
 
 import os
 import signal
-import sys
+import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
-# How long Spark and Prefect get to stop in good order.
-_GRACE_SECONDS = 5.0
+_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-def _kill(known: list[psutil.Process]) -> None:
-    """`known` holds the descendants seen earlier: those whose parent has died are no longer found as ours."""
-    for process in {*known, *psutil.Process().children(recursive=True)}:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+class _Watchdog(threading.Thread):
+    """Hears of signals through the interpreter's wake-up socket, so whichever handler is installed at the time.
+
+    A handler's exception alone cannot be relied on: it waits for native code, and can leave a lock held for ever.
+    """
+
+    def __init__(self, signals: socket.socket, grace_seconds: float) -> None:
+        super().__init__(daemon=True)
+        self._signals, self._grace_seconds = signals, grace_seconds
+        self.signalled, self.dismissed = False, threading.Event()
+
+    def run(self) -> None:
+        while (heard := self._signals.recv(1)) and heard[0] not in _SIGNALS:
+            pass
+        if not heard:
+            return
+        self.signalled = True
+        # Noted now, since a process whose parent has ended is no longer found as ours.
+        descendants = psutil.Process().children(recursive=True)
+        ended = self.dismissed.wait(self._grace_seconds)
+        for process in {*descendants, *psutil.Process().children(recursive=True)}:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        if not ended:
+            os.write(2, b"error: Stopped. The same command carries on from here.\n")
+            os._exit(1)
 
 
 @contextmanager
-def stopping_on_signals() -> Iterator[None]:
-    """Both signals raise KeyboardInterrupt. If the block has not ended soon after, the process exits anyway."""
+def deadline_after_signal(grace_seconds: float = 5.0) -> Iterator[None]:
+    """After a signal, the block has this long to end in good order. Then the process exits."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    signalled, descendants = threading.Event(), list[psutil.Process]()
-
-    def give_up() -> None:
-        _kill(descendants)
-        print("error: Stopped. The same command carries on from here.", file=sys.stderr, flush=True)
-        os._exit(1)
-
-    deadline = threading.Timer(_GRACE_SECONDS, give_up)
-    deadline.daemon = True
-
-    def interrupt(*_: Any) -> None:
-        if not signalled.is_set():
-            signalled.set()
-            descendants.extend(psutil.Process().children(recursive=True))
-            deadline.start()
-        raise KeyboardInterrupt
-
-    before = {number: signal.signal(number, interrupt) for number in (signal.SIGTERM, signal.SIGINT)}
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    watchdog, earlier = _Watchdog(reader, grace_seconds), signal.set_wakeup_fd(writer.fileno())
+    watchdog.start()
+    failure = None
     try:
         yield
-    except BaseException:
-        if signalled.is_set():
-            # Whatever failed on the way out failed because of the signal.
-            raise KeyboardInterrupt from None
-        raise
+    except Exception as error:
+        failure = error
     finally:
-        deadline.cancel()
-        if signalled.is_set():
-            _kill(descendants)
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        signal.set_wakeup_fd(earlier)
+        writer.close()
+        watchdog.dismissed.set()
+        watchdog.join()
+        reader.close()
+    if failure is not None:
+        # What fails on the way out fails because of the signal.
+        raise KeyboardInterrupt if watchdog.signalled else failure
+
+
+@contextmanager
+def stopping_on_signals(grace_seconds: float = 5.0) -> Iterator[None]:
+    """SIGTERM acts as Ctrl-C does, and both with a deadline."""
+    with deadline_after_signal(grace_seconds), ExitStack() as restoring:
+        if threading.current_thread() is threading.main_thread():
+            earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            restoring.callback(signal.signal, signal.SIGTERM, earlier)
+        yield

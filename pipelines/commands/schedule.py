@@ -10,6 +10,7 @@ from wvcore.storage.records import fingerprint
 
 def _check_run_file(file: Location) -> None:
     """A mistake should show now, not tonight."""
+    from wvcore.corpus.estimates import require_room
     from wvcore.plan import plan_run
     from wvcore.settings.loading import load_settings
 
@@ -18,6 +19,7 @@ def _check_run_file(file: Location) -> None:
     settings = load_settings(file.url)
     if not any(source.table for source in settings.corpus.all_sources()):
         plan_run(settings)
+        require_room(settings)
 
 
 def schedule(
@@ -55,7 +57,7 @@ def schedule(
 
     timing, first = cron_schedule(cron, timezone)
     own_server = not configured_server()
-    with suppress(KeyboardInterrupt), stopping_on_signals(), connected(True, verbose, port) as address:
+    with suppress(KeyboardInterrupt), stopping_on_signals(grace_seconds=20), connected(True, verbose, port) as address:
         said = (
             f"Serving wvcore/{name} through {Location(address)}. The first run is at {first:%Y-%m-%d %H:%M} {timezone}."
         )

@@ -53,10 +53,11 @@ class Pairing:
 
         That mean is trace(R' N' O) over unit rows; with N' O = U S V', it is largest at R = U V' (Schönemann 1966).
         """
-        product = np.zeros((self.new.matrix.shape[1], self.old.matrix.shape[1]))
+        # A trace of the identity leaves alone any direction that the words do not decide.
+        product = 1e-9 * np.eye(self.new.matrix.shape[1], self.old.matrix.shape[1])
         for places in _blocks(np.arange(min(len(self), ANCHORS))):
             old, new = self._directions(places)
-            product += new.T @ old
+            product += new.T.astype(np.float64) @ old
         left, _, right = np.linalg.svd(product, full_matrices=False)
         return (left @ right).astype(np.float32)
 
@@ -85,9 +86,9 @@ def _blocks(places: np.ndarray) -> list[np.ndarray]:
 
 
 def _nearest(matrix: np.ndarray, rows: np.ndarray, places: np.ndarray, k: int) -> np.ndarray:
-    queries = search.unit(matrix[rows[places]]).T
+    queries = search.unit(matrix[rows[places]])
 
     def cosines(start: int, stop: int) -> np.ndarray:
-        return search.unit(matrix[rows[start:stop]]) @ queries
+        return queries @ search.unit(matrix[rows[start:stop]]).T
 
     return search.without_self(search.top_k(cosines, len(rows), len(places), k + 1), places)[0]

@@ -1,0 +1,29 @@
+# The nightly run as a deployment on a Prefect work pool, whose workers have wvcore installed:
+#
+#     prefect work-pool create wvcore --type process
+#     WV_FOLDER=/srv/vectors prefect deploy --prefect-file conf/prefect.yaml --all
+#     prefect worker start --pool wvcore
+name: wvcore
+
+# The flow is imported from the installed package, so there is no code to fetch.
+pull:
+  - prefect.deployments.steps.set_working_directory:
+      directory: "{{ $WV_FOLDER }}"
+
+deployments:
+  - name: nightly
+    entrypoint: pipelines.scheduled.scheduled_run
+    parameters:
+      # Both as the worker sees them. Credentials belong in the worker's environment, never here.
+      folder: "{{ $WV_FOLDER }}"
+      run_file: nightly.toml
+    schedules:
+      - cron: "0 2 * * *"
+        timezone: Europe/Berlin
+    concurrency_limit: 1
+    work_pool:
+      name: wvcore
+      job_variables:
+        env:
+          # Keeps a `jobs` or `pipelines` folder in the working folder from hiding the installed ones.
+          PYTHONSAFEPATH: "1"
