@@ -8,6 +8,7 @@ import pyarrow as pa
 from wvcore.cooccurrence.table import SCHEMA, Table, Tile, Triples
 from wvcore.kernels.jit import kernel
 from wvcore.kernels.memory import pointer
+from wvcore.storage.cache import read_ahead
 from wvcore.storage.location import Location
 from wvcore.storage.parquet import parquet_writer
 from wvcore.vectors.parallel import in_parallel
@@ -32,6 +33,7 @@ class Totals:
             _add_weights(table.read(tile), shift, sums[0], sums[1])
             return sums
 
+        read_ahead(map(table.file, table.tiles))
         for tile, sums in zip(table.tiles, in_parallel(add_up, table.tiles, threads), strict=True):
             stripes = totals.words[tile.word_stripe :: side], totals.contexts[tile.context_stripe :: side]
             for stripe, more in zip(stripes, sums, strict=True):

@@ -65,8 +65,11 @@ class Table:
     def tiles(self) -> list[Tile]:
         return [tile for tiles in self.files for tile in tiles]
 
+    def file(self, tile: Tile) -> Location:
+        return self.folder / tile.file
+
     def read(self, tile: Tile) -> Triples:
-        file = self.folder / tile.file
+        file = self.file(tile)
         with open_parquet(file) as parquet:
             if tile.group < parquet.num_row_groups and parquet.schema_arrow == SCHEMA:
                 columns = parquet.read_row_group(tile.group, use_threads=False).columns

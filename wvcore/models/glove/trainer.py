@@ -6,6 +6,7 @@ from wvcore.cooccurrence.table import Table, Tile
 from wvcore.kernels.rows import aligned_table
 from wvcore.models.glove.settings import GloveSettings
 from wvcore.models.glove.step import BIAS, SCALARS, Side, targets_and_weights, train_cells
+from wvcore.storage.location import Location
 from wvcore.training.loop import Loss, Turn
 
 SIDES = ("word", "context")
@@ -40,6 +41,9 @@ class GloveTrainer:
 
     def size(self, unit: Tile) -> int:
         return unit.cells
+
+    def file(self, unit: Tile) -> Location:
+        return self._table.file(unit)
 
     def train(self, unit: Tile, turn: Turn) -> Loss:
         settings, triples = self._settings, self._table.read(unit)

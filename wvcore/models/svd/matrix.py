@@ -12,6 +12,7 @@ from wvcore.cooccurrence.table import Table, Tile
 from wvcore.kernels.jit import kernel
 from wvcore.kernels.memory import address, pointer
 from wvcore.kernels.rows import add_scaled, prefetch_row
+from wvcore.storage.cache import read_ahead
 
 _AHEAD = 8  # cells between a prefetch and its use
 
@@ -52,6 +53,10 @@ class PpmiMatrix:
         for tile in table.tiles:
             self._tiles[False, tile.word_stripe].append(tile)
             self._tiles[True, tile.context_stripe].append(tile)
+
+    def announce_pass(self, transposed: bool) -> None:
+        tiles = (tile for stripe in range(self.tiling.side) for tile in self._tiles[transposed, stripe])
+        read_ahead([self._table.file(tile) for tile in tiles if tile not in self._kept])
 
     def add_product(self, stripe: int, transposed: bool, operand: np.ndarray, into: np.ndarray) -> None:
         """Add one stripe of the product with `operand` to that stripe of `into`. Stripes may run at once."""

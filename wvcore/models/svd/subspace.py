@@ -42,6 +42,7 @@ class _Stripes:
 
     def add_product(self, operand: np.ndarray, into: np.ndarray, transposed: bool = False) -> None:
         side = self._matrix.tiling.side
+        self._matrix.announce_pass(transposed)
         for _ in in_parallel(
             lambda stripe: self._matrix.add_product(stripe, transposed, operand, into), range(side), self._threads
         ):
