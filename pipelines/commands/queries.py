@@ -1,6 +1,6 @@
 """`wv neighbors` and `wv analogy`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -72,7 +72,7 @@ def neighbors(
         print_table((word, *pair) for word, pairs in zip(words, found, strict=True) for pair in pairs)
 
 
-def _write_all_neighbors(model: str, to: str, chosen: dict[str, object], master: str | None, json: bool) -> None:
+def _write_all_neighbors(model: str, to: str, chosen: dict[str, Any], master: str | None, json: bool) -> None:
     from jobs.runner import SparkRunner
     from wvcore.batch.models import version_of
     from wvcore.batch.neighbors import write_neighbor_table
@@ -84,6 +84,7 @@ def _write_all_neighbors(model: str, to: str, chosen: dict[str, object], master:
     options, target = validate(NeighborTableOptions, chosen), Location.of(to)
     spark = validate(SparkSettings, {"master": master})
     with version_of(Location.of(model), target) as version, SparkRunner(spark) as runner:
+        runner.require_shared(target.parent, [version / "vectors.npy"])
         written = write_neighbor_table(version, target, options, runner)
     if json:
         print_json(written)

@@ -55,7 +55,7 @@ def _contexts(vectors: Vectors, packs: Sequence[Pack]) -> Iterator[tuple[np.ndar
 
 def _hit_rate(vectors: Vectors, pairs: np.ndarray, k: int, candidates: int) -> Record:
     """How often a token's successor is among its k neighbours."""
-    covered = ((pairs >= 0) & (pairs < candidates)).all(axis=1)
+    covered = (pairs.min(axis=1) >= 0) & (pairs.max(axis=1) < candidates)
     asked, which = np.unique(pairs[covered, 0], return_inverse=True)
     matrix = vectors.matrix[:candidates]
     neighbors, _ = search.neighbors_of_rows(matrix, search.inverse_norms(matrix), asked, k)
@@ -68,7 +68,7 @@ def _area_under_curve(vectors: Vectors, pairs: np.ndarray, random: np.random.Gen
 
     The random pairs are the same tokens dealt anew, so that frequency alone tells nothing and scores 0.5.
     """
-    covered = (pairs >= 0).all(axis=1)
+    covered = pairs.min(axis=1) >= 0
     first, second = pairs[covered].T
     dealt = random.permutation(second)
     differ = first != dealt

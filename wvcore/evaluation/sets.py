@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from wvcore.errors import UserError
@@ -16,7 +17,6 @@ from wvcore.storage.location import Location
 MAX_BYTES = 64 << 20
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _SCORE_COLUMN = re.compile(r"score|sim|rating|mean|average|human|gold|relat", re.IGNORECASE)
-_NO_SCORE = re.compile(r"#?n/?a|nan|null|none|\W+", re.IGNORECASE)
 _COLUMN_NAMES = re.compile(r"((?:word|term)[ _]?)1 \1[2] \1[3] \1[4]|a b c (d|answer|expected|target)", re.IGNORECASE)
 _LAYOUTS = "Rows are `word word score` or, for analogies, four words"
 
@@ -111,6 +111,20 @@ def _bad_row(file: Location, row: Row, needed: str) -> UserError:
     return UserError(f"{file}, line {line}: found {str(cells)[:200]} but needed {needed}. Mend or remove that line.")
 
 
+def _is_title(cells: list[str]) -> bool:
+    """A line of several cells may be a damaged first row, which must not be skipped in silence."""
+    return len(cells) == 1 or cells[0].startswith("#")
+
+
+def _is_header(cells: list[str]) -> bool:
+    numbered = (a[:-1] == b[:-1] and {a[-1:], b[-1:]} == {"1", "2"} for a, b in pairwise(cells))
+    return any(map(_SCORE_COLUMN.search, cells[2:])) or any(numbered)
+
+
+def _is_rated(cells: list[str], width: int) -> bool:
+    return len(cells) == width and any(map(_NUMBER.fullmatch, cells))
+
+
 def _analogies(file: Location, rows: list[Row]) -> AnalogySet:
     questions: list[tuple[str, ...]] = []
     sections, section = [], ""
@@ -121,20 +135,23 @@ def _analogies(file: Location, rows: list[Row]) -> AnalogySet:
             if questions or not _COLUMN_NAMES.fullmatch(" ".join(cells)):
                 questions.append(tuple(cells))
                 sections.append(section)
-        elif (questions or section) and not cells[0].startswith("#"):
-            raise _bad_row(file, (line, cells), "four words")
+        elif not (cells[0].startswith("#") if questions or section else _is_title(cells)):
+            raise _bad_row(file, (line, cells), "four words, or `# ` before a title")
     if not questions:
         raise UserError(f"{file} has no rows to score. {_LAYOUTS}.")
     return AnalogySet(questions, sections)
 
 
 def _similarities(file: Location, rows: list[Row], width: int) -> SimilaritySet:
-    first = next((at for at, (_, cells) in enumerate(rows) if any(map(_NUMBER.fullmatch, cells[2:]))), None)
-    if first is None:
+    rated = (at for at, (_, cells) in enumerate(rows) if len(cells) >= 3 and _is_rated(cells, width))
+    if (first := next(rated, None)) is None:
         raise UserError(f"{file}, line {rows[0][0]}: found {str(rows[0][1])[:200]}. {_LAYOUTS}.")
-    rows, (line, header) = rows[first:], rows[first - 1] if first else (0, [])
-    if len(header) >= 3 and _NO_SCORE.fullmatch(header[-1]):
-        raise _bad_row(file, (line, header), "two words and a score")
+    above, rows, header = rows[:first], rows[first:], []
+    if above and _is_header(above[-1][1]):
+        header = above.pop()[1]
+    for row in reversed(above):
+        if not _is_title(row[1]):
+            raise _bad_row(file, row, "two words and a score, or `# ` before a title")
     rows = [(line, cells) for line, cells in rows if len(cells) == width or not cells[0].startswith("#")]
     left, right, score = _columns(file, rows, header, width)
     for row in rows:

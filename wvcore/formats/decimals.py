@@ -29,8 +29,8 @@ def _write_number(text: np.ndarray, at: int, value: float, fewest: int, most: in
     exponent = 0
     if size:
         # 1233 / 4096 is log10(2), so this is the decimal exponent, or one too many.
-        exponent = (((np.float64(size).view(np.int64) >> 52) - 1022) * 1233) >> 12
-        exponent -= size < _power(exponent)
+        exponent = ((int(np.float64(size).view(np.int64) >> 52) - 1022) * 1233) >> 12
+        exponent -= 1 if size < _power(exponent) else 0
     digits = most
     for fewer in range(most - 1, fewest - 1, -1):
         rounded = np.rint(size * _power(fewer - 1 - exponent)) * _power(exponent + 1 - fewer)
@@ -38,7 +38,7 @@ def _write_number(text: np.ndarray, at: int, value: float, fewest: int, most: in
     decimals = digits - 1 - exponent
     mantissa = np.uint32(np.rint(size * _power(decimals)))
     # Written from the right, with a digit on each side of the point. The exponent is rounded up, for a carry.
-    whole = max(exponent + 1, 1) + (exponent >= 0 and mantissa >= _power(digits))
+    whole = max(exponent + 1, 1) + (1 if exponent >= 0 and mantissa >= _power(digits) else 0)
     end = at + whole + 1 + max(decimals, 1)
     for place in range(end - 1, at - 1, -1):
         if place == at + whole:

@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
+from wvcore.corpus.streams import compression_of, decompressor
 from wvcore.errors import UserError
 from wvcore.storage.location import Location
 
@@ -30,15 +31,6 @@ def _only_member(source: IO[bytes]) -> IO[bytes]:
     if len(names) != 1:
         raise Malformed(f"holds {len(names)} files ({', '.join(names[:6])}). Unzip it, and name one of them.")
     return archive.open(names[0])
-
-
-_READERS: dict[bytes | tuple[bytes, ...], Any] = {
-    b"\x1f\x8b": gzip.open,
-    tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)): bz2.open,
-    b"\xfd7zXZ\0": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda source: pa.CompressedInputStream(source, "zstd"),
-    b"PK\3\4": _only_member,
-}
 
 
 class Source:
@@ -87,13 +79,13 @@ def open_source(file: Location) -> Iterator[Source]:
     """Whatever is found wrong while reading becomes an error that names the file."""
     try:
         with file.open() as raw:
-            head = raw.read(16)
+            is_zip = raw.read(4) == b"PK\3\4"
             raw.seek(0)
-            reader = next((reader for magic, reader in _READERS.items() if head.startswith(magic)), None)
-            yield Source(reader(raw) if reader else raw)
+            compression = compression_of(raw, str(file))
+            yield Source(decompressor(raw, compression) if compression else _only_member(raw) if is_zip else raw)
     except Malformed as error:
         raise UserError(f"{file} {error}") from None
-    except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid) as error:
         raise UserError(f"Cannot read {file} ({error}). If it is truncated or damaged, copy it again.") from None
 
 

@@ -14,11 +14,11 @@ _SYNTAX = re.compile(r"[\\,=#]")
 
 
 def write(sink: IO[bytes], model: Model, k: int, min_similarity: float) -> None:
-    terms = [_SYNTAX.sub(r"\\\g<0>", word) for word in model.words.to_pylist()]
-    if model.text.phrases is not None:
-        # The engine sees a phrase as its separate words.
-        phrases = set(model.text.phrases["phrase"].to_pylist())
-        terms = [term.replace("_", " ") if term in phrases else term for term in terms]
+    # The engine sees a phrase as its separate words. A later pass may join phrases of an earlier one.
+    spaced: dict[str, str] = {}
+    for row in [] if model.text.phrases is None else model.text.phrases.sort_by("pass").to_pylist():
+        spaced[row["phrase"]] = " ".join(spaced.get(row[side], row[side]) for side in ("left", "right"))
+    terms = [_SYNTAX.sub(r"\\\g<0>", spaced.get(word, word)) for word in model.words.to_pylist()]
     scales, rules = search.inverse_norms(model.matrix), 0
     with track("synonyms", len(terms), "words") as advance:
         for start in range(0, len(terms), 4096):

@@ -68,7 +68,7 @@ def read(source: Source) -> tuple[str, list[bytes], np.ndarray]:
     if is_text and found != dim and len(set(map(_numbers_at_end, _first_lines(head)))) == 1:
         raise Malformed(f"states {dim} dimensions in its header, but its rows have {found}. Mend the header.")
     is_text = is_text or (len(head) > 64 and head[:4096].isascii() and not _CONTROL.search(head[:4096]))
-    words, matrix = _read_text(source, dim, line + 1) if is_text else _read_binary(source, dim)
+    words, matrix = _read_text(source, dim, line + 1) if is_text else _read_binary(source, dim, count)
     # GloVe's own header leaves out its last row.
     if len(words) != count and not (len(words) == count + 1 and words[-1] == b"<unk>"):
         raise Malformed(
@@ -94,12 +94,22 @@ def _leading_dim(head: bytes) -> int:
     return max(counts, key=counts.count, default=0)
 
 
-def _read_binary(source: Source, dim: int) -> Rows:
-    words, values = [], bytearray()
-    while (word := source.until(b" ", MAX_WORD_BYTES, "a word")).strip(b"\r\n"):
-        # word2vec.c ends each row with a newline, and gensim does not.
-        words.append(word[:-1].removeprefix(b"\n"))
-        values += source.exactly(4 * dim, "a vector")
+def _read_binary(source: Source, dim: int, count: int) -> Rows:
+    words, values, size = [], bytearray(), 4 * dim
+    while (block := source.peek(MAX_WORD_BYTES + 1 + 2 * size)) not in (b"", b"\n", b"\r\n", b"\n\n"):
+        at, last, view = 0, len(block) - size, memoryview(block)
+        while 0 <= (end := block.find(b" ", at, at + MAX_WORD_BYTES)) < last:
+            # word2vec.c ends each row with a newline, and gensim does not.
+            words.append(block[at:end].removeprefix(b"\n"))
+            at = end + 1 + size
+            values += view[end + 1 : at]
+        if not at:
+            # No whole row is left, and one of these says why.
+            source.until(b" ", MAX_WORD_BYTES, "a word")
+            source.exactly(size, "a vector")
+        if len(words) > count + 1:
+            raise Malformed(f"holds more than the {count:,} words that its header states. Mend the header.")
+        source.read(at)
     return words, np.frombuffer(values, "<f4").reshape(-1, dim)
 
 
@@ -129,7 +139,7 @@ def _parse_block(dim: int, task: tuple[bytes, np.ndarray, int]) -> Rows:
     starts = np.append(0, ends[:-1] + 1)
     # A shorter line cannot be a row, so it gets no room in the matrix.
     long_enough = ends - starts >= 2 * dim
-    for at in np.flatnonzero(~long_enough & (ends > starts)):
+    for at in np.flatnonzero(~long_enough & (ends > starts)).tolist():
         _parse_line(block[starts[at] : ends[at]], dim, first_line + at)
     lines = np.flatnonzero(long_enough)
     matrix, word_ends = parse_rows(block, starts[lines], dim)

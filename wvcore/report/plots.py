@@ -33,15 +33,14 @@ def _round_ticks(low: float, high: float, smallest_step: float = 0) -> Ticks:
 
 
 def _decades(logs: np.ndarray) -> Ticks:
-    return [
-        (power, abbreviate(10**power).replace(".0", ""))
-        for power, _ in _round_ticks(logs.min(), logs.max(), smallest_step=1)
-    ]
+    low = math.floor(logs.min())
+    powers = range(low, max(math.ceil(logs.max()), low + 1) + 1)
+    return [(power, abbreviate(10**power).replace(".0", "")) for power in powers]
 
 
 def _plot(title: str, x_label: str, x: np.ndarray, y: np.ndarray, x_ticks: Ticks, y_ticks: Ticks) -> Plot:
     def place(values: Sequence[float] | np.ndarray, ticks: Ticks, ends: tuple[int, int]) -> list[float]:
-        return np.interp(values, (ticks[0][0], ticks[-1][0]), ends).round(1).tolist()
+        return np.asarray(np.interp(values, (ticks[0][0], ticks[-1][0]), ends)).round(1).tolist()
 
     def placed(ticks: Ticks, ends: tuple[int, int]) -> Ticks:
         return [(place([value], ticks, ends)[0], label) for value, label in ticks]

@@ -26,15 +26,13 @@ def as_texts(texts: Iterable[str | None] | pa.Array | pa.ChunkedArray) -> pa.Arr
     if isinstance(texts, str):
         raise UserError("embed takes a list of texts, and got one string. Write embed([text]).")
     try:
-        if not isinstance(texts, pa.Array | pa.ChunkedArray):
-            texts = pa.array(list(texts), from_pandas=True)
+        array = texts if isinstance(texts, pa.Array | pa.ChunkedArray) else pa.array(list(texts), from_pandas=True)
+        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        if isinstance(array.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+            return array.cast(pa.large_list(pa.large_string())).fill_null([])
+        return array.cast(pa.large_string()).fill_null("")
     except (pa.ArrowException, UnicodeError) as error:
-        raise UserError(f"embed takes strings, or lists of tokens: {error}") from None
-    if isinstance(texts, pa.ChunkedArray):
-        texts = texts.combine_chunks()
-    if isinstance(texts.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
-        return texts.cast(pa.large_list(pa.large_string())).fill_null([])
-    return texts.cast(pa.large_string()).fill_null("")
+        raise UserError(f"Only texts or lists of tokens can be embedded ({error}). Check what was passed.") from None
 
 
 class Embedder:

@@ -35,7 +35,7 @@ class Lexicon:
 
     def rows(self, words: Sequence[str]) -> np.ndarray:
         rows = self.index.rows(words)
-        for at in np.flatnonzero((rows < 0) | (self._text.bpe is not None)):
+        for at in np.flatnonzero((rows < 0) | (self._text.bpe is not None)).tolist():
             rows[at] = self._respelled(words[at], rows[at])
         return rows
 

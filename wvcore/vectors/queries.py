@@ -122,7 +122,7 @@ class Vectors:
 
         def cosmul(start: int, stop: int) -> np.ndarray:
             to_a, to_b, to_c = np.clip(given @ matrix[start:stop].T * scales[start:stop], -1, 1)
-            return (search.cosmul_ratio(to_a, to_b) * (1 + to_c))[:, None]
+            return (search.cosmul_ratio(to_a, to_b) * (1 + to_c))[None]
 
         if method == "add":
             rows, scores = search.nearest(matrix, scales, (given[1] - given[0] + given[2])[None], k + 3)

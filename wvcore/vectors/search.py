@@ -1,13 +1,15 @@
 """Exact top-k search, a block of rows at a time, so that memory stays flat for any model size."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-# Scores of rows [start, stop) for each query, as [row, query].
+# Scores of rows [start, stop) for each query, as [query, row].
 BlockScores = Callable[[int, int], np.ndarray]
 # (rows, scores), each [query, k], best first and ties by row.
 Ranking = tuple[np.ndarray, np.ndarray]
+_Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # queries, rows, scores
 
 COSMUL_EPSILON = 1e-6
 _QUERIES_AT_ONCE = 1024
@@ -34,36 +36,43 @@ def cosmul_ratio(cosine_a: np.ndarray, cosine_b: np.ndarray) -> np.ndarray:
 
 
 def top_k(block_scores: BlockScores, rows: int, queries: int, k: int) -> Ranking:
-    """After the first blocks, hardly any score beats a query's k-th best, so one comparison discards nearly all."""
+    """After the first blocks, hardly any score beats a query's k-th best, so one pass discards nearly all."""
     k = min(k, rows)
     best = np.zeros((queries, 0), np.int64), np.zeros((queries, 0), np.float32)
     floor = np.full(queries, -np.inf, np.float32)
-    waiting: list[tuple[np.ndarray, np.ndarray]] = []
+    waiting: list[_Entries] = []
     step = max(k, min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // queries), 1)
     for start in range(0, rows if k else 0, step):
         scores = block_scores(start, min(start + step, rows))
-        better = scores > floor
-        if np.count_nonzero(better) > 4 * k * queries:
-            better &= scores >= np.partition(np.ascontiguousarray(scores.T), -k)[:, -k]
-        cells = np.flatnonzero(better)
-        waiting.append((cells + start * queries, scores.reshape(-1)[cells]))
-        if sum(len(cells) for cells, _ in waiting) >= k * queries or start + step >= rows:
+        improved = np.flatnonzero(scores.max(axis=1) > floor)
+        scores = scores[improved]
+        better = scores > floor[improved, None]
+        if np.count_nonzero(better) > 4 * k * len(improved):
+            better &= scores >= np.partition(scores, -k)[:, -k, None]
+        query, row = np.divmod(np.flatnonzero(better), scores.shape[1])
+        waiting.append((improved[query], start + row, scores[query, row]))
+        if sum(len(entries[0]) for entries in waiting) >= k * queries or start + step >= rows:
             best, waiting = _merge(best, waiting, k), []
-            floor = np.ascontiguousarray(best[1][:, -1])
+            floor = best[1][:, -1]
     return best
 
 
-def _merge(best: Ranking, waiting: list[tuple[np.ndarray, np.ndarray]], k: int) -> Ranking:
+def _merge(best: Ranking, waiting: list[_Entries], k: int) -> Ranking:
     queries, held = best[0].shape
-    new_rows, new_queries = np.divmod(np.concatenate([cells for cells, _ in waiting]), queries)
-    query = np.concatenate([np.repeat(np.arange(queries), held), new_queries])
-    rows = np.concatenate([best[0].reshape(-1), new_rows])
-    scores = np.concatenate([best[1].reshape(-1), *(scores for _, scores in waiting)])
+    earlier = np.repeat(np.arange(queries), held), best[0].reshape(-1), best[1].reshape(-1)
+    query, rows, scores = map(np.concatenate, zip(earlier, *waiting, strict=True))
     counts = np.bincount(query, minlength=queries)
     if counts.min() < k:
         raise FloatingPointError("Some vectors are not finite, so they have no order of nearness.")
     order = np.lexsort((-scores, query))[(np.cumsum(counts) - counts)[:, None] + np.arange(k)]
     return rows[order], scores[order]
+
+
+def _cosines(directions: np.ndarray, matrix: np.ndarray, scales: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """Scales whichever is smaller: the rows, or their products with the directions."""
+    if len(directions) > matrix.shape[1]:
+        return directions @ (matrix[start:stop] * scales[start:stop, None]).T
+    return directions @ matrix[start:stop].T * scales[start:stop]
 
 
 def nearest(matrix: np.ndarray, scales: np.ndarray, queries: np.ndarray, k: int) -> Ranking:
@@ -72,14 +81,9 @@ def nearest(matrix: np.ndarray, scales: np.ndarray, queries: np.ndarray, k: int)
     cosines = np.empty(rows.shape, np.float32)
     for first in range(0, len(queries), _QUERIES_AT_ONCE):
         batch = slice(first, first + _QUERIES_AT_ONCE)
-        directions = unit(queries[batch]).T
-
-        def block_cosines(start: int, stop: int, directions: np.ndarray = directions) -> np.ndarray:
-            products = matrix[start:stop] @ directions
-            products *= scales[start:stop, None]
-            return products
-
-        rows[batch], cosines[batch] = top_k(block_cosines, len(matrix), directions.shape[1], k)
+        directions = unit(queries[batch])
+        block_cosines = partial(_cosines, directions, matrix, scales)
+        rows[batch], cosines[batch] = top_k(block_cosines, len(matrix), len(directions), k)
     return rows, np.clip(cosines, -1, 1)
 
 

@@ -14,6 +14,7 @@ SIMILARITY_FORMS = {
     "decomposed": PAIRS.replace("é", "e\u0301"),
     "quoted": '"old","new","1.5"\n"café", "bar", 9\n"#tag","747","-0.25"',
     "more columns": "word1 word2 POS SimLex999 conc\nold new A 1.5 2\ncafé bar N 9 3\n#tag 747 N -0.25 4\n",
+    "score first": "Wert,Wort1,Wort2\n1.5,old,new\n9,café,bar\n-0.25,#tag,747\n",
     "row numbers": ",word1,word2,similarity\n0,old,new,1.5\n1,café,bar,9\n2,#tag,747,-0.25\n",
 }
 
@@ -51,6 +52,9 @@ def test_analogies_with_and_without_sections(read):
         (PAIRS + "cat\tdog\n", "line 4"),
         (PAIRS + "cat\tdog\tn/a\n", "line 4"),
         ("cat\tdog\tn/a\n" + PAIRS, "line 1"),
+        ("cat\tdog\t\n" + PAIRS, "line 1"),
+        ("cat\tdog\tabout 7\n" + PAIRS, "line 1"),
+        ("f g h\na b c e\ni j k l\n", "line 1"),
         (PAIRS + "cat\tdog\t1e999\n", "line 4"),
         ("a b 1 2.5\nc d 3 4.5\n", "names one column"),
         (": s\na b c e\nf g h\ni j k l\n", "line 3"),

@@ -80,7 +80,7 @@ def test_in_chromium(report):
         assert page.locator("#neighbors span").all_text_contents() == ["0.80", "0.60", "-1.00"]
         page.locator("#neighbors button").nth(1).click()
         assert page.input_value("#query") == "<script>"
-        page.locator("#map circle").first.click()
+        page.locator("#map text", has_text="cat").click()
         assert page.input_value("#query") == "cat"
         page.fill("#query", "<b>x</b>")
         assert "“<b>x</b>” is not among" in page.inner_text("#message")

@@ -80,7 +80,7 @@ def test_top_k_equals_a_stable_sort(rows, queries, k, levels, rising):
     scores = np.sort(scores, axis=0) if rising else scores
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(search, "_ROWS_AT_ONCE", 16)
-        found, _ = search.top_k(lambda start, stop: scores[start:stop], rows, queries, k)
+        found, _ = search.top_k(lambda start, stop: scores[start:stop].T, rows, queries, k)
     assert found.tolist() == np.argsort(-scores.T, kind="stable")[:, :k].tolist()
 
 
@@ -95,6 +95,8 @@ def test_embedding_is_the_mean_of_known_tokens(caplog):
     assert vectors.embed([]).shape == (0, 2) and vectors.embed([""]).tolist() == [[0, 0]]
     with pytest.raises(wvcore.UserError, match="list of texts"):
         vectors.embed("cat")
+    with pytest.raises(wvcore.UserError, match="Only texts"):
+        vectors.embed([{"text": "cat"}])
 
 
 def test_embedding_does_not_depend_on_batches():

@@ -1,0 +1,100 @@
+import csv
+import gzip
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from made_models import made, published
+
+import wvcore
+from wvcore.batch.embedding import EmbedOptions, embed_table
+from wvcore.corpus import pieces
+from wvcore.runner import LocalRunner
+from wvcore.settings.corpus import ReadingSettings
+from wvcore.storage.location import Location
+
+ROWS = [{"id": "007", "text": 'Cat, "cat"\nand dog'}, {"id": "8", "text": "zzz"}, {"id": "9", "text": ""}]
+ADDED = [{"vector": [2, 2], "vector_tokens": 3}, *[{"vector": None, "vector_tokens": 0}] * 2]
+
+
+@pytest.fixture
+def embed(tmp_path):
+    version = Location.of(published(made(["cat", "dog"], [[3, 0], [0, 6]]), tmp_path)) / "v0001"
+
+    def embedded(source, **reading):
+        target = Location.of(tmp_path / "embedded")
+        embed_table(version, [str(source)], target, ReadingSettings(**reading), EmbedOptions(), LocalRunner(2))
+        return pq.read_table(target.url).to_pylist()
+
+    return embedded
+
+
+def save(rows, file):
+    if file.suffix == ".parquet":
+        pq.write_table(pa.Table.from_pylist(rows), file, row_group_size=50)
+    elif file.suffix == ".csv":
+        with open(file, "w", newline="", encoding="utf-8-sig") as sink:
+            csv.writer(sink, delimiter=";").writerows([rows[0], *(row.values() for row in rows)])
+    else:
+        text = json.dumps(rows, indent=1) if file.suffix == ".json" else "\n".join(map(json.dumps, rows))
+        file.write_bytes(gzip.compress(text.encode()) if file.suffix == ".gz" else text.encode())
+    return file
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.csv", "t.json", "t.jsonl", "t.jsonl.gz"])
+def test_every_row_and_column_is_kept_in_order(embed, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(pieces, "PACK_BYTES", 3000)
+    rows = [row | {"n": str(number)} for number, row in enumerate(ROWS * 100)]
+    assert embed(save(rows, tmp_path / name)) == [row | added for row, added in zip(rows, ADDED * 100, strict=True)]
+    with pytest.raises(wvcore.UserError, match=r"no field 'body'.*'id', 'text'"):
+        embed(tmp_path / name, text_field="body")
+    assert len(pq.read_table(tmp_path / "embedded")) == 300
+
+
+def test_json_keeps_its_types_across_files(embed, tmp_path, monkeypatch):
+    monkeypatch.setattr(pieces, "PACK_BYTES", 3000)
+    (tmp_path / "in").mkdir()
+    save([{"n": 1, "mixed": 1, "doc": {"title": "cat", "body": "dog"}, "none": {}}], tmp_path / "in/a.jsonl")
+    save([{"n": 2.5, "mixed": "x", "doc": {"body": "dog"}, "tags": ["a"]}], tmp_path / "in/b.jsonl")
+    rows = embed(tmp_path / "in", text_field=["doc.title", "doc.body"])
+    assert [[row[key] for key in ("n", "mixed", "none", "tags", "vector")] for row in rows] == [
+        [1, "1", "{}", None, [1.5, 3]],
+        [2.5, "x", None, ["a"], [0, 6]],
+    ]
+    with pytest.raises(wvcore.UserError, match=r"no field 'doc\.boddy'"):
+        embed(tmp_path / "in", text_field="doc.boddy")
+
+
+def test_partition_columns_and_token_lists(embed, tmp_path):
+    table = pa.table({"year": [1990, 2000], "text": [["cat", "Dog"], None]})
+    pq.write_to_dataset(table, tmp_path / "in", partition_cols=["year"])
+    assert [(row["year"], row["vector"]) for row in embed(tmp_path / "in")] == [("1990", [3, 0]), ("2000", None)]
+
+
+def test_an_unnamed_column_is_kept(embed, tmp_path):
+    (tmp_path / "t.csv").write_text("Text,,id\ncat,x,1\n")
+    assert embed(tmp_path / "t.csv") == [{"Text": "cat", "_c1": "x", "id": "1", "vector": [3, 0], "vector_tokens": 1}]
+
+
+def test_plain_text_is_a_document_a_line(embed, tmp_path):
+    (tmp_path / "t.txt").write_bytes(b"cat\r\n\r\ndog")
+    assert [row["vector"] for row in embed(tmp_path / "t.txt")] == [[3, 0], None, [0, 6]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.jsonl", b'{"text": "a"}\n' * 200 + b'{"text": \n', "line 201"),
+        ("t.csv", b"id,text\n" + b"1,a\n" * 200 + b"2,b,c\n", "line 202"),
+        ("t.txt", b"cat\n\xff\n", "line 2"),
+        ("t.csv", b"vector,text\n1,a\n", "already has a column"),
+        ("t.csv", b"id,text\n", "no rows"),
+    ],
+    ids=range(5),
+)
+def test_no_row_is_skipped_and_a_failure_leaves_nothing(embed, tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(wvcore.UserError, match=cause):
+        embed(tmp_path / name)
+    assert {file.name for file in tmp_path.iterdir()} == {"models", name}
