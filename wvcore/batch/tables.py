@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from wvcore.corpus.formats import json_records
 from wvcore.corpus.formats.lines import whole_lines, without_damage
-from wvcore.corpus.formats.parquet import _paths
+from wvcore.corpus.formats.parquet import field_paths
 from wvcore.corpus.formats.quoting import find_layout
 from wvcore.corpus.opened import LINE_FEED, OpenPiece
 from wvcore.corpus.reading import rows_of
@@ -103,8 +103,8 @@ def _parquet_field(table: pa.Table, field: str, file: OpenPiece) -> pa.Array:
 
 def _json_records(file: OpenPiece) -> Iterator[tuple[list[Any], list[int]]]:
     """Some records, and how many lines come before each."""
-    if not json_records._has_a_record_a_line(file):
-        stream = json_records._Stream(file)
+    if not json_records.has_a_record_a_line(file):
+        stream = json_records.RecordStream(file)
         while not stream.ended:
             yield stream.next_records()
         return
@@ -154,7 +154,7 @@ def _json_column(values: list[Any], kind: pa.DataType | None) -> pa.Array:
 
 
 def _json(file: OpenPiece, types: JsonTypes) -> Iterator[Documents]:
-    found = [path for name, kind in types.items() for path in _paths(name, pa.string() if kind is None else kind)]
+    found = [path for name, kind in types.items() for path in field_paths(name, pa.string() if kind is None else kind)]
     for field in file.settings.text_field:
         is_untyped = types.get(field.partition(".")[0], pa.null()) is None
         if field.replace(EACH, "") not in found and not is_untyped:

@@ -15,7 +15,7 @@ def _line_ends(data: np.ndarray, start: int, end: int) -> int:
     """The most line ends in data[start:end] that have only white space between them."""
     most = seen = previous = 0
     for at in range(start, end):
-        byte = np.int64(pointer(data)[at])
+        byte = int(pointer(data)[at])
         if byte == _RETURN or (byte == _LINE_FEED and previous != _RETURN):
             seen += 1
             most = seen if seen > most else most

@@ -72,6 +72,7 @@ class Encoder:
         return ids[ids >= 0], offsets_of(ids >= 0)[bounds - bounds[0]], np.arange(len(lists))
 
     def _encode_texts(self, texts: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        texts = self._tokenizer.prepare(texts)
         if self._context == "paragraph":
             # A line that holds only a no-break space is a blank line.
             texts = pc.replace_substring(texts, "\xa0", " ")

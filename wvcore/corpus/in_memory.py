@@ -13,7 +13,7 @@ from wvcore.corpus.limits import BLOCK_BYTES
 from wvcore.corpus.packing import summarize, write_pack
 from wvcore.errors import UserError
 from wvcore.runner import Runner
-from wvcore.shards.packs import pack_location
+from wvcore.shards.packs import Pack, pack_location
 from wvcore.shards.stages import CorpusStage, corpus_record
 from wvcore.storage.location import Location
 from wvcore.storage.records import Record, fingerprint
@@ -34,7 +34,7 @@ class MemoryStage(CorpusStage):
         self._documents, self._tokenizer = documents, tokenizer
 
     def build(self, runner: Runner) -> Record:
-        batches, packs, size = _batches(self._documents), [], 0
+        batches, packs, size = _batches(self._documents), list[Pack](), 0
 
         def one_pack(batch: Batch | None) -> Iterator[Batch]:
             nonlocal size

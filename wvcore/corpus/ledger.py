@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import SupportsInt
 
 from wvcore.errors import UserError
 from wvcore.progress import log
@@ -23,8 +24,8 @@ class Ledger:
     files_passed_over: int = 0
     fields: list[str] = field(default_factory=list)  # names seen in records
 
-    def drop(self, reason: str, count: int = 1) -> None:
-        if count:
+    def drop(self, reason: str, count: SupportsInt = 1) -> None:
+        if int(count):
             self.dropped[reason] += int(count)
 
     def note_fields(self, names: Iterable[str]) -> None:

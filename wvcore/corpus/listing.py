@@ -14,7 +14,17 @@ _CHECKSUMS = re.compile(r"(\.(crc|md5|sha\d*(sum)?)|^(md5|sha\d+)sums(\.txt)?)$"
 _MARKERS = re.compile(r"_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+|_MACOSX|_pycache__)$")
 _TABLE_LOGS = ("_delta_log", ".hoodie")
 _OUTPUT_FOLDERS = ("tokens", "corpus", "vocab", "sampling", "cooccurrence", "models")
-_STAMPS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "updated", "created")
+_STAMPS = (
+    "ETag",
+    "etag",
+    "generation",
+    "mtime",
+    "LastModified",
+    "Last-Modified",
+    "last_modified",
+    "updated",
+    "created",
+)
 
 
 def shown(location: Location) -> str:

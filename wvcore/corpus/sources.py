@@ -47,7 +47,7 @@ class Source:
 def make_tokenizer(settings: TokenizerSettings) -> Tokenizer:
     segmenters.versions(settings.kind)
     lowercase = settings.kind != "whitespace" if settings.lowercase is None else settings.lowercase
-    return Tokenizer(settings.kind, lowercase, settings.turkish)
+    return Tokenizer(settings.kind, lowercase, settings.turkish, settings.keep_markup)
 
 
 def list_sources(corpus: CorpusSettings, out: Location) -> list[Source]:
@@ -63,7 +63,7 @@ def _list_source(settings: SourceSettings, out: Location, whole_files: bool) -> 
         raise UserError("corpus.order_by orders the events of a group. Set corpus.group_by too.")
     if settings.group_by and len(settings.text_field) > 1:
         raise UserError("With corpus.group_by, an event is one token. Name one field in corpus.text_field.")
-    resolved = {
+    resolved: Record = {
         "encoding": codec_name(settings.encoding),
         "where": {name: _as_of_today(condition) for name, condition in settings.where.items()},
     }

@@ -21,7 +21,7 @@ _SIGNATURES = {
     "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
 }
 # What cannot be decoded becomes a lone surrogate. That is invalid as UTF-8 too, so one check finds all damage.
-codecs.register_error("wvcore.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("wvcore.mark", lambda error: ("\udcff", error.end))
 
 
 def compression_by_name(name: str) -> str | None:

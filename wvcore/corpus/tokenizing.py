@@ -55,7 +55,8 @@ class TokenizeStage(CorpusStage):
         plans = [self._plan(number, stored, runner) for number in range(len(self.inputs))]
         tasks = {one.location: one for plan in plans for one in plan if isinstance(one, PackTask)}
         written = dict(zip(tasks, runner.map("tokenize", _tokenize, list(tasks.values())), strict=True))
-        packs = [written[one.location] if isinstance(one, PackTask) else one for plan in plans for one in plan]
+        by_source = [[written[one.location] if isinstance(one, PackTask) else one for one in plan] for plan in plans]
+        packs = [pack for group in by_source for pack in group]
 
         ledger = Ledger()
         ledger.pass_over([one for source in self.inputs for one in source.passed_over])
@@ -68,8 +69,8 @@ class TokenizeStage(CorpusStage):
             "packs_reused": sum(pack.key in known for pack in packs),
             **summarize(packs, self.tokenizer, ledger),
         }
-        for source, plan in zip(self.inputs, plans, strict=True):
-            _require_tokens(source, [written.get(one.location, one) for one in plan])
+        for source, group in zip(self.inputs, by_source, strict=True):
+            _require_tokens(source, group)
         _warn_if_unsegmented(packs, summary["tokenizer"])
         return corpus_record(packs, summary) | {"pack_sources": [n for n, plan in enumerate(plans) for _ in plan]}
 
@@ -79,7 +80,7 @@ class TokenizeStage(CorpusStage):
             packs = [pack for pack in pool.map(Pack.open, (self.out / "tokens").children()) if pack is not None]
         stored = defaultdict(list)
         for pack in sorted(packs, key=lambda pack: -len(pack.details.get("pieces", ()))):
-            stored[pack.details.get("read_as")].append(pack)
+            stored[pack.details.get("read_as", "")].append(pack)
         return stored
 
     def _plan(self, number: int, stored: dict[str, list[Pack]], runner: Runner) -> Sequence[Pack | PackTask]:

@@ -87,3 +87,4 @@ class TokenizerSettings(Section):
     kind: Literal["unicode", "whitespace", "chinese", "japanese"] = "unicode"
     lowercase: bool | None = None
     turkish: bool = False
+    keep_markup: bool = False

@@ -22,6 +22,7 @@ class Tokenizer:
     kind: str = "unicode"
     lowercase: bool = True
     turkish: bool = False
+    keep_markup: bool = False
 
     def to_record(self) -> Record:
         return asdict(self)
@@ -48,10 +49,16 @@ class Tokenizer:
         """A list of tokens for each text; an empty one for a null."""
         import pyarrow.compute as pc
 
-        chunks = pc.ascii_split_whitespace(pc.fill_null(as_strings(texts), ""))
+        chunks = pc.ascii_split_whitespace(self.prepare(pc.fill_null(as_strings(texts), "")))
         encoded = pc.dictionary_encode(chunks.values)
         tokens = self.split_chunks(encoded.dictionary).take(encoded.indices)
         return pa.LargeListArray.from_arrays(tokens.offsets.take(chunks.offsets), tokens.values)
+
+    def prepare(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
+        """The one step that looks across white space, and so comes before text is cut into chunks."""
+        from wvcore.text.markup import without_markup
+
+        return without_markup(texts) if self.finds_words and not self.keep_markup else texts
 
     def byte_roles(self) -> tuple[bytes, bytes]:
         """The bytes that are never in a token, and those that are never at its edge.

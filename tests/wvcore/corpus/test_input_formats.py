@@ -76,7 +76,7 @@ def test_cutting_a_file_loses_and_doubles_nothing(tmp_path, monkeypatch, name, c
     texts = [f'é{number}, "x", y\nb,c{" w" * generator.randrange(40)}' for number in range(300)]
     file = saved(tmp_path / name, FORMATS[name](texts))
     whole = build(file, context=context)
-    monkeypatch.setattr(pieces, "PACK_BYTES", 1500)
+    monkeypatch.setattr(pieces, "PACK_BYTES", 3100)
     monkeypatch.setattr(delimited, "CUT_STEP", 600)
     monkeypatch.setattr(streams, "BLOCK_BYTES", 97)
     cut = build(file, context=context)
@@ -142,6 +142,7 @@ def test_damage_is_located_and_then_refused(tmp_path, monkeypatch, name, head, g
         ("page.html", "<html><p>x", "markup"),
         ("paper.pdf", "%PDF-1.4 x", "binary"),
         ("word.txt", "a" * 13_000_000, "no space or line break"),
+        ("open.csv", 'id,text\n1,"' + "a\n" * 1_100_000, "line 2, has a record of over"),
         ("marks.txt", "... !!!", "no word"),
         ("empty.txt", "", "empty"),
     ],
@@ -169,6 +170,7 @@ def test_a_decompression_bomb_is_refused(tmp_path, monkeypatch):
         ("a.csv", "n,text\r1,a\r2,b", ["a", "b"]),
         ("a.jsonl", '{"text": "a"}\nnull\n{"text": 7}\n{}\n"b"', ["a", "7", "b"]),
         ("a.jsonl", '{"text": "a"}\nnull\n{"text": "b"}', ["a", "b"]),
+        ("a.jsonl", '{"text": "<b>a</b>"},\n{"text": "b&nbsp;c"}', ["a", "b c"]),
         ("a.json", '["a b", "c"]', ["a b", "c"]),
         ("a.json", '{\n "text": "a"\n}\n{\n "text": "b"\n}', ["a", "b"]),
         ("a.parquet.gzip", as_parquet({"text": pa.array([b"a", None]).dictionary_encode()}), ["a"]),

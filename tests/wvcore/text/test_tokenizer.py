@@ -29,6 +29,8 @@ def tokens(text, **settings):
         ("cafe\u0301 café ﬁne Ｆｕｌｌ Straße", "café café fine full straße"),
         ("a\xa0b\u202fc\u3000d\u200be\u2028f", "a b c d e f"),
         ("Java™ 3½ 10² CO₂ 😀 ❤️", "java 3 1⁄2 10 2 co2"),
+        ('<P class="x y">caf&eacute;</p>one<br />two &amp; don&#39;t', "café one two don't"),
+        ("\x1b[1;32mgreen\x1b[0m <unk> a <b and c> d R&D;", "green unk a b and c d r d"),
         ("item_000123 _italic_ col·lecció", "item_000123 italic col·lecció"),
         ("我爱北京abc。コーヒーを飲む", "我 爱 北 京 abc コーヒー を 飲 む"),
         ("한국어 문장 น้ำดี", "한국어 문장 " + unicodedata.normalize("NFKC", "น้ํ า ดี")),
@@ -40,6 +42,10 @@ def test_default_rules(text, expected):
 
 def test_whitespace_keeps_tokens_as_written():
     assert tokens("King, ﬁ\xa0e\u0301\t<b>\n", kind="whitespace", lowercase=False) == ["King,", "ﬁ", "e\u0301", "<b>"]
+
+
+def test_markup_can_be_kept():
+    assert tokens("<br>&amp;", keep_markup=True) == ["br", "amp"]
 
 
 def test_turkish_setting_decides_the_plain_capital_i():

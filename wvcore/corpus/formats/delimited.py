@@ -12,7 +12,7 @@ import pyarrow.csv
 from wvcore.corpus.batch import TEXTS
 from wvcore.corpus.formats.lines import count_lines, is_utf8, too_large, whole_lines
 from wvcore.corpus.formats.quoting import Layout, decoded, find_layout, record_ends
-from wvcore.corpus.limits import RECORD_BYTES
+from wvcore.corpus.limits import RECORD_BYTES, ROW_LINES
 from wvcore.corpus.opened import OpenPiece
 from wvcore.corpus.rows import Rows
 from wvcore.errors import UserError
@@ -39,7 +39,7 @@ def read_delimited(file: OpenPiece, usual_delimiter: str) -> Iterator[Rows]:
             rows, used = _parse_in_bulk(block, before, layout, file) or _parse_each_row(block, before, layout, file)
             yield rows
             held, before = block[used:], before + count_lines(block) - count_lines(block[used:])
-        if len(held) > RECORD_BYTES:
+        if len(held) > RECORD_BYTES or count_lines(held) > ROW_LINES:
             raise UserError(too_large(f"{file.name}, from {file.line(before)},"))
     if held and file.stops_early:
         raise UserError(

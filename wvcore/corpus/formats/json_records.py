@@ -42,7 +42,7 @@ def first_line(text: bytes) -> tuple[bytes, bytes]:
     return match[1], text[match.end() : match.end() + 1]
 
 
-def _has_a_record_a_line(file: OpenPiece) -> bool:
+def has_a_record_a_line(file: OpenPiece) -> bool:
     line, following = first_line(file.head_text)
     if line.startswith(b"["):
         return parses(line) if following else file.suffix != "json" and b"{" not in line[:8]
@@ -51,7 +51,7 @@ def _has_a_record_a_line(file: OpenPiece) -> bool:
 
 def read_json(file: OpenPiece) -> Iterator[Rows]:
     has_text = bool(file.piece.start) or file.settings.max_damaged == 1
-    for rows in _read_lines(file) if _has_a_record_a_line(file) else _read_stream(file):
+    for rows in _read_lines(file) if has_a_record_a_line(file) else _read_stream(file):
         present = [field for field, column in rows.columns.items() if column.null_count < len(column)]
         present += [field for field in rows.columns if field in file.fields and field not in present]
         file.ledger.note_fields(present)
@@ -128,7 +128,7 @@ def _parse_in_bulk(block: bytes, before: int, file: OpenPiece) -> Rows | None:
 def _parse_each_line(block: bytes, before: int, file: OpenPiece) -> Rows:
     records, numbers = [], []
     for number, line in enumerate(block.splitlines(), before):
-        if not (text := line.decode().lstrip("\ufeff").strip()):
+        if not (text := line.decode().lstrip("\ufeff").strip().removesuffix(",")):
             continue
         try:
             records.append(_DECODER.decode(text))
@@ -140,7 +140,7 @@ def _parse_each_line(block: bytes, before: int, file: OpenPiece) -> Rows:
     return rows_of_records(records, lambda row: file.line(numbers[row]), file)
 
 
-class _Stream:
+class RecordStream:
     """Parses one record at a time, holding little more text than the longest needs."""
 
     def __init__(self, file: OpenPiece) -> None:
@@ -192,7 +192,7 @@ class _Stream:
 
 
 def _read_stream(file: OpenPiece) -> Iterator[Rows]:
-    stream = _Stream(file)
+    stream = RecordStream(file)
     while not stream.ended:
         records, lines = stream.next_records()
         file.damage.records += len(records)

@@ -6,7 +6,7 @@ import pyarrow as pa
 import regex
 
 from wvcore.corpus.batch import SAME_TEXT, Batch, one_string
-from wvcore.corpus.limits import BLOCK_BYTES, RECORD_BYTES, UNBROKEN_BYTES
+from wvcore.corpus.limits import BLOCK_BYTES, RECORD_BYTES, ROW_LINES, UNBROKEN_BYTES
 from wvcore.corpus.opened import OpenPiece
 from wvcore.errors import UserError
 
@@ -68,8 +68,8 @@ def whole_words(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
 
 def too_large(name: str) -> str:
     return (
-        f"{name} has a record of over {RECORD_BYTES >> 20} MB. Check that its quotes and brackets close; "
-        "split the record, or save it as plain text, whose lines may be of any length."
+        f"{name} has a record of over {RECORD_BYTES >> 20} MB or {ROW_LINES:,} lines. Check that its quotes and "
+        "brackets close; split the record, or save it as plain text, whose lines may be of any length."
     )
 
 

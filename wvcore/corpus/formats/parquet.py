@@ -50,12 +50,12 @@ def read_parquet(file: OpenPiece) -> Iterator[Rows]:
             ) from None
 
 
-def _paths(name: str, kind: pa.DataType) -> Iterator[str]:
+def field_paths(name: str, kind: pa.DataType) -> Iterator[str]:
     while hasattr(kind, "value_field"):
         kind = kind.value_type
     if pa.types.is_struct(kind):
         for member in kind:
-            yield from _paths(f"{name}.{member.name}", member.type)
+            yield from field_paths(f"{name}.{member.name}", member.type)
     else:
         yield name
 
@@ -63,7 +63,7 @@ def _paths(name: str, kind: pa.DataType) -> Iterator[str]:
 def _places(schema: pa.Schema, file: OpenPiece) -> tuple[dict[str, list[str]], dict[str, str]]:
     """Each field's column and its path inside it; and the fields given by folders such as year=1990."""
     folders = dict(part.split("=", 1) for part in file.name.split("/")[:-1] if "=" in part)
-    found = [path for column in schema for path in _paths(column.name, column.type)]
+    found = [path for column in schema for path in field_paths(column.name, column.type)]
     places, constants = {}, {}
     for field in wanted_fields(file.settings):
         key, *path = field.replace(EACH, "").split(".")

@@ -1,0 +1,45 @@
+"""Markup left inside text: HTML tags and entities, and terminal colour codes."""
+
+import html
+import re
+from html.entities import html5
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# Known names only, and attributes only with values, so that <unk> and "a <b and c> d" stay text.
+_HTML_NAMES = (
+    "a|abbr|b|big|blockquote|body|br|caption|center|cite|code|dd|del|div|dl|dt|em|figcaption|figure|font|h[1-6]|head|hr|"
+    "html|i|iframe|img|ins|li|mark|meta|ol|p|pre|section|small|span|strike|strong|sub|sup|table|tbody|td|th|thead|title|"
+    "tr|tt|u|ul"
+)
+_COLOUR = r"\x1b\[[0-9;]*[mK]"
+_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,7});")
+
+
+def tag_pattern(names: str) -> str:
+    return rf"</?(?i:{names})(?:[ \t]+[\w:-]+=[^<>\r\n]*)?[ \t]*/?>"
+
+
+def _character(entity: re.Match[str]) -> str:
+    return html.unescape(entity[0]) if entity[0][1] == "#" else html5.get(entity[0][1:], entity[0])
+
+
+def _holding(texts: pa.Array, pattern: str) -> pa.Array:
+    return pc.fill_null(pc.match_substring_regex(texts, pattern), False)
+
+
+def unescaped(texts: pa.LargeStringArray) -> pa.LargeStringArray:
+    is_escaped = _holding(texts, _ENTITY.pattern)
+    if not is_escaped.true_count:
+        return texts
+    changed = [_ENTITY.sub(_character, text) for text in texts.filter(is_escaped).to_pylist()]
+    return pc.replace_with_mask(texts, is_escaped, pa.array(changed, texts.type))
+
+
+def without_markup(texts: pa.LargeStringArray) -> pa.LargeStringArray:
+    # Each pattern starts with one fixed byte, so text that has no markup is passed at the speed of memory.
+    for pattern, replacement in ((_COLOUR, ""), (tag_pattern(_HTML_NAMES), " ")):
+        if _holding(texts, pattern).true_count:
+            texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return unescaped(texts)
