@@ -61,4 +61,6 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # A terminal that cannot show a word gets its escape code.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(execute(sys.argv[1:]))

@@ -125,4 +125,5 @@ def read_model(folder: Location) -> Model:
     text = read_text_pipeline(folder)
     state = {name: read_array(folder / "state" / f"{name}.npy") for name in manifest["state"]}
     matrix = read_array(folder / "vectors.npy")
-    return Model(table["word"].combine_chunks(), table["count"].to_numpy(), matrix, text, ngrams, state, manifest)
+    counts = np.from_dlpack(table["count"].combine_chunks())  # `to_numpy` would import pandas, which is slow
+    return Model(table["word"].combine_chunks(), counts, matrix, text, ngrams, state, manifest)

@@ -10,7 +10,7 @@ from wvcore.models.base import ModelSettings
 from wvcore.settings.corpus import CorpusSettings, TokenizerSettings
 from wvcore.settings.evaluation import EvaluationSettings
 from wvcore.settings.release import ReleaseSettings
-from wvcore.settings.spark import SparkSettings
+from wvcore.settings.spark import SparkSettings, StorageSettings
 from wvcore.settings.vocabulary import BpeSettings, PhraseSettings, VocabularySettings
 
 _MODEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
@@ -40,6 +40,7 @@ class RunSettings(ReleaseSettings):
     models: dict[str, SerializeAsAny[ModelSettings]]
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
     spark: SparkSettings = Field(default_factory=SparkSettings)
+    storage: StorageSettings = Field(default_factory=StorageSettings)
 
     @field_validator("models")
     @classmethod

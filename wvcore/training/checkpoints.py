@@ -41,7 +41,7 @@ class Checkpoints:
     """Keeps the newest checkpoint in a folder. `plan` names all that must be the same for it to be carried on."""
 
     def __init__(self, folder: Location, seconds: float, plan: str) -> None:
-        self._folder, self._seconds, self._plan = folder, seconds, plan
+        self.folder, self._seconds, self.plan = folder, seconds, plan
         self._last = time.monotonic()
 
     def due(self) -> bool:
@@ -49,14 +49,14 @@ class Checkpoints:
 
     def save(self, tables: dict[str, np.ndarray], cursor: Cursor) -> None:
         """The record moves to the new tables only once they are whole, so a kill leaves the old checkpoint."""
-        file, crc = self._folder / f"tables-{uuid.uuid4().hex}.bin", 0
+        file, crc = self.folder / f"tables-{uuid.uuid4().hex}.bin", 0
         with file.create() as sink:
             for block in _blocks(tables):
                 sink.write(block)
                 crc = zlib.crc32(block, crc)
-        body = {"plan": self._plan, "file": file.name, "crc32": crc, "tables": _layout(tables)}
-        write_record(self._folder / _RECORD, "checkpoint", body | {"cursor": asdict(cursor)})
-        for other in self._folder.children():
+        body = {"plan": self.plan, "file": file.name, "crc32": crc, "tables": _layout(tables)}
+        write_record(self.folder / _RECORD, "checkpoint", body | {"cursor": asdict(cursor)})
+        for other in self.folder.children():
             if other.name not in (file.name, _RECORD):
                 other.remove()
         self._last = time.monotonic()
@@ -64,15 +64,15 @@ class Checkpoints:
     def restore(self, tables: dict[str, np.ndarray]) -> Cursor | None:
         """Fill `tables` from the checkpoint. Without a usable one, leave them as they are and return None."""
         try:
-            record = read_record(self._folder / _RECORD, "checkpoint")
-            if record["plan"] != self._plan or record["tables"] != _layout(tables):
+            record = read_record(self.folder / _RECORD, "checkpoint")
+            if record["plan"] != self.plan or record["tables"] != _layout(tables):
                 return None
-            with (self._folder / record["file"]).open() as source:
+            with (self.folder / record["file"]).open() as source:
                 crc = 0
                 while data := source.read(_BLOCK_BYTES):
                     crc = zlib.crc32(data, crc)
                 if crc != record["crc32"]:
-                    log.warning("The checkpoint in %s is damaged; training starts again.", self._folder)
+                    log.warning("The checkpoint in %s is damaged; training starts again.", self.folder)
                     return None
                 source.seek(0)
                 for block in _blocks(tables):

@@ -12,6 +12,8 @@ import numpy as np
 
 from wvcore.errors import DivergedError, UserError
 from wvcore.progress import log, track
+from wvcore.storage.cache import read_ahead
+from wvcore.storage.location import Location
 from wvcore.training.checkpoints import Checkpoints, Cursor
 
 # A loss this many times an untrained model's has blown up: in one unit, or over a whole epoch.
@@ -43,6 +45,9 @@ class Trainer(Protocol):
         """An epoch's units in order, decided by the seed. Those of a round may run at once; rounds never overlap."""
 
     def size(self, unit: Any) -> int: ...
+
+    def file(self, unit: Any) -> Location:
+        """What `train` will read, so that it can be fetched from a store ahead of time."""
 
     def train(self, unit: Any, turn: Turn) -> Loss:
         """Read one unit and train on it. Runs on a worker thread."""
@@ -79,7 +84,7 @@ def _run_units(
             future.cancel()
 
 
-def _diverged(name: str, trainer: Trainer, epoch: int, evidence: str) -> DivergedError:
+def diverged(name: str, trainer: Trainer, epoch: int, evidence: str) -> DivergedError:
     return DivergedError(
         f"Training {name} diverged in epoch {epoch + 1}: {evidence}. Nothing was published. "
         f"Lower models.{name}.learning_rate from {trainer.learning_rate:g}."
@@ -90,20 +95,34 @@ def _check_loss(name: str, trainer: Trainer, epoch: int, loss: Loss, limit: floa
     # The constant spares a unit of a few terms, whose loss is mostly chance.
     if not math.isfinite(loss.total) or loss.total > limit * loss.untrained + 100:
         mean, untrained = loss.total / max(loss.count, 1), loss.untrained / max(loss.count, 1)
-        raise _diverged(name, trainer, epoch, f"its loss is {mean:.3g}, and an untrained model's {untrained:.3g}")
+        raise diverged(name, trainer, epoch, f"its loss is {mean:.3g}, and an untrained model's {untrained:.3g}")
+
+
+def check_unit(name: str, trainer: Trainer, epoch: int, loss: Loss) -> None:
+    _check_loss(name, trainer, epoch, loss, _UNIT_LIMIT)
 
 
 def is_finite(table: np.ndarray) -> bool:
     return table.size == 0 or math.isfinite(float(table.max()) - float(table.min()))
 
 
-def _end_epoch(name: str, trainer: Trainer, cursor: Cursor, seconds: float) -> Cursor:
+def end_epoch(name: str, trainer: Trainer, cursor: Cursor, seconds: float) -> Cursor:
     loss = Loss(*cursor.loss)
     _check_loss(name, trainer, cursor.epoch, loss, _EPOCH_LIMIT)
     mean = loss.total / loss.count if loss.count else None
     shown = "no pairs" if mean is None else f"loss {mean:.4f}"
     log.info("train:%s: epoch %d of %d, %s, %.1f s", name, cursor.epoch + 1, trainer.epochs, shown, seconds)
     return Cursor(cursor.epoch + 1, losses=[*cursor.losses, mean])
+
+
+def check_result(name: str, trainer: Trainer, losses: list[float | None]) -> None:
+    if not all(map(is_finite, trainer.tables.values())):
+        raise diverged(name, trainer, trainer.epochs - 1, "some of its values are not finite")
+    if all(loss is None for loss in losses):
+        raise UserError(
+            f"{name} saw no training pair: no line holds two vocabulary words. Nothing was published. "
+            f"Put each sentence or document on one line, or lower vocab.min_count or raise models.{name}.sample."
+        )
 
 
 def run_epochs(name: str, trainer: Trainer, threads: int, checkpoints: Checkpoints | None) -> list[float | None]:
@@ -117,21 +136,17 @@ def run_epochs(name: str, trainer: Trainer, threads: int, checkpoints: Checkpoin
     with progress as advance, ThreadPoolExecutor(threads, "trainer") as pool:
         while cursor.epoch < trainer.epochs:
             started, earlier = time.perf_counter(), 0
-            for units in plan_epoch(trainer, cursor.epoch):
+            rounds = plan_epoch(trainer, cursor.epoch)
+            read_ahead([trainer.file(unit) for units in rounds for unit, _ in units][cursor.units :])
+            for units in rounds:
                 while waiting := units[max(0, cursor.units - earlier) :]:
                     for unit, loss in _run_units(pool, 2 * threads, trainer, waiting, due):
-                        _check_loss(name, trainer, cursor.epoch, loss, _UNIT_LIMIT)
+                        check_unit(name, trainer, cursor.epoch, loss)
                         cursor.advance(loss)
                         advance(trainer.size(unit))
                     if checkpoints and due():
                         checkpoints.save(trainer.tables, cursor)
                 earlier += len(units)
-            cursor = _end_epoch(name, trainer, cursor, time.perf_counter() - started)
-    if not all(map(is_finite, trainer.tables.values())):
-        raise _diverged(name, trainer, trainer.epochs - 1, "some of its values are not finite")
-    if all(loss is None for loss in cursor.losses):
-        raise UserError(
-            f"{name} saw no training pair: no line holds two vocabulary words. Nothing was published. "
-            f"Put each sentence or document on one line, or lower vocab.min_count or raise models.{name}.sample."
-        )
+            cursor = end_epoch(name, trainer, cursor, time.perf_counter() - started)
+    check_result(name, trainer, cursor.losses)
     return cursor.losses

@@ -11,6 +11,7 @@ from wvcore.progress import log
 from wvcore.runner import Runner
 from wvcore.settings.run import RunSettings
 from wvcore.shards.stages import CorpusStage
+from wvcore.storage.cache import disk_cache
 from wvcore.storage.records import Record, fingerprint
 from wvcore.storage.stage import Stage, in_order
 from wvcore.training.checkpoints import Checkpoints
@@ -84,7 +85,8 @@ class TrainStage(Stage):
         warnings = _warnings(name, int(vocabulary.counts.sum()))
         packs = corpus.packs()
         job = TrainingJob(name, vocabulary, packs, self.source, run.seed, run.threads, runner, checkpoints, start)
-        fitted = self.settings.fit(job)
+        with disk_cache(run.storage):
+            fitted = self.settings.fit(job)
         if not is_finite(fitted.matrix):
             raise WvError(f"{name} has values that are not finite. Nothing was published.")
 

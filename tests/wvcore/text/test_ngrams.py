@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -16,7 +18,7 @@ words_of_any_script = st.lists(
 
 def hashes(words, *scheme):
     offsets, buckets = NgramScheme(*scheme).hash(pa.array(words, pa.string()))
-    return [buckets[start:stop].tolist() for start, stop in zip(offsets, offsets[1:], strict=False)]
+    return [buckets[start:stop].tolist() for start, stop in pairwise(offsets)]
 
 
 def test_known_counts_and_hashes():

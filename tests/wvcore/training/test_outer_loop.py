@@ -24,6 +24,9 @@ class Tally:
     def size(self, unit):
         return 5 if unit == 0 else 1
 
+    def file(self, unit):
+        return Location("/unread")
+
     def train(self, unit, turn):
         if len(self.turns) >= self.fail_after:
             raise KeyboardInterrupt

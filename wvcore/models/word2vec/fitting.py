@@ -17,6 +17,10 @@ def _start_tables(trainer: WindowTrainer, job: TrainingJob) -> None:
     settings, start, words = trainer.settings, job.start, len(job.vocabulary)
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
     fill_uniform(inputs, 1 / settings.dim, np.random.default_rng(job.seed))
+    if settings.weighs_positions:
+        weights = trainer.tables["positions"][:, : settings.dim]
+        earlier = start.state.get("positions") if start else None
+        weights[:] = earlier if earlier is not None and earlier.shape == weights.shape else 1
     if start is None:
         return
     inherit(inputs, job.vocabulary, start, "word")
@@ -56,6 +60,8 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
     matrix = trainer.composed() if scheme else inputs
     state = {"context": outputs} if settings.loss == "negative" else {}
+    if settings.weighs_positions:
+        state["positions"] = trainer.tables["positions"][:, : settings.dim]
     if settings.vectors == "sum":
         state["word"], matrix = matrix, matrix + outputs
     sampling = job.source.manifest()

@@ -22,6 +22,7 @@ class WindowSettings(IterativeSettings):
     noise_power: float = Field(0.75, ge=-4, le=4)
     sample: float | None = Field(None, ge=0, le=1)
     vectors: Literal["word", "sum"] = "word"
+    position_weights: bool | None = None
     replay: float | None = Field(None, ge=0, le=1)
     distributed: bool = False
     replicas: int | None = Field(None, ge=1, le=4096)
@@ -33,7 +34,13 @@ class WindowSettings(IterativeSettings):
             raise ValueError("replay needs init_from, to tell old data from new")
         if self.vectors == "sum" and self.loss == "hierarchical":
             raise ValueError('vectors = "sum" needs context vectors, and hierarchical softmax has none')
+        if self.position_weights and not self.averaged:
+            raise ValueError("position_weights apply to CBOW alone")
         return self
+
+    @property
+    def weighs_positions(self) -> bool:
+        return bool(self.position_weights)
 
     @property
     def averaged(self) -> bool:

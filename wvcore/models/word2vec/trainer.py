@@ -12,11 +12,16 @@ from wvcore.models.word2vec.stream import Order, Reader, Unit
 from wvcore.models.word2vec.subwords import NO_SUBWORDS, compose_words, index_subwords, new_ring
 from wvcore.models.word2vec.targets import NOISE_USES, Targets, huffman_paths, noise_needed
 from wvcore.models.word2vec.windows import Pass, new_scratch, train_windows
+from wvcore.shards.packs import shard_file
+from wvcore.storage.location import Location
 from wvcore.training.loop import Loss, Turn
 from wvcore.vocabulary.table import Vocabulary
 
 _MEASURED_WINDOWS = 500  # in each unit
 _FINAL_RATE_SHARE = 1e-4
+WEIGHT_RATE = 0.1
+# Copies of hot rows learn slowly at first, which a short run would feel; it is over quickly anyway.
+_UNITS_PER_THREAD_FOR_COPIES = 4
 _NO_ROWS = np.zeros(0, np.int32)
 
 
@@ -55,13 +60,16 @@ class WindowTrainer:
             "input": aligned_table(len(vocabulary) + len(self.buckets), settings.dim),
             "output": aligned_table(len(vocabulary), settings.dim),
         }
+        if settings.weighs_positions:
+            self.tables["positions"] = aligned_table(2 * settings.window, settings.dim)
         negatives = settings.negatives if settings.loss == "negative" else 0
         paths = huffman_paths(vocabulary.counts[:1] if negatives else vocabulary.counts)
         self._targets = Targets(negatives, -(-negatives // NOISE_USES), 2 * settings.window + 1, _NO_ROWS, *paths)
 
-        self._threads = min(threads, len(order.units(0)))
+        units = len(order.units(0))
+        self._threads = max(1, min(threads, units))
         self._hot_inputs, self._hot_outputs, self._shift = _NO_ROWS, _NO_ROWS, 0
-        if self._threads > 1:
+        if 1 < threads <= units // _UNITS_PER_THREAD_FOR_COPIES:
             kept = keep * vocabulary.counts
             self._choose_hot_rows(kept / kept.sum(), noise)
 
@@ -70,6 +78,9 @@ class WindowTrainer:
 
     def size(self, unit: Unit) -> int:
         return unit.tokens
+
+    def file(self, unit: Unit) -> Location:
+        return shard_file(unit.shard.pack, "runs", unit.shard.index)
 
     def train(self, unit: Unit, turn: Turn) -> Loss:
         random = np.random.default_rng([self._seed, turn.epoch, unit.number, 1])
@@ -82,13 +93,15 @@ class WindowTrainer:
         settings, measure_every = self.settings, 1 + len(tokens) // _MEASURED_WINDOWS
         first, last = (self.learning_rate * max(1 - share, _FINAL_RATE_SHARE) for share in (turn.start, turn.stop))
         shape = settings.window, settings.shrink_windows, settings.averaged
-        plan = Pass(*shape, first, last, measure_every, 1 / self._threads, seed)
+        plan = Pass(*shape, first, last, measure_every, 1 / self._threads, WEIGHT_RATE, seed)
         inputs = new_view(self.tables["input"], self._hot_inputs, self._shift)
         outputs = new_view(self.tables["output"], self._hot_outputs, 0)
+        weights = self.tables.get("positions", self.tables["output"][:0])
+        positions = new_view(weights, np.arange(len(weights), dtype=np.int32), 0)
         ring = new_ring(settings.window if settings.ngram_scheme else 0, settings.dim, self._most_parts)
         scratch = new_scratch(settings.window, settings.negatives, settings.dim)
         targets = self._targets._replace(noise=noise)
-        train_windows(tokens, bounds, plan, inputs, outputs, self._subwords, targets, ring, scratch)
+        train_windows(tokens, bounds, plan, inputs, outputs, positions, self._subwords, targets, ring, scratch)
         total, predictions, terms = (scratch.loss * measure_every).tolist()
         return Loss(total, predictions, terms * math.log(2))
 
