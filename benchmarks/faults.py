@@ -138,7 +138,7 @@ class Trials:
 
         unbroken, self.seconds, last = Victim(self.fresh()), {}, time.monotonic()
         for stage in unbroken.stages():
-            # Models may share a stage's name. The time after the last stage is that of promotion.
+            # By place, since models may share a stage's name.
             self.seconds[len(self.seconds)], last = (stage, time.monotonic() - last), time.monotonic()
         require(unbroken.finish() == 0, f"the unbroken run: {unbroken.log[-5:]}")
         self.seconds[len(self.seconds)] = ("promotion", (time.monotonic() - last) / 2)
@@ -170,7 +170,7 @@ class Trials:
         while True:
             self._deck = self._deck or self.chance.sample(list(self.seconds), len(self.seconds))
             place = self._deck.pop()
-            folder, (stage, seconds) = self.fresh(), self.seconds[place]
+            folder, seconds = self.fresh(), self.seconds[place][1]
             victim = Victim(folder, on_spark)
             for _ in zip(range(place), victim.stages(), strict=False):
                 pass
@@ -216,7 +216,8 @@ class Trials:
                 needed = sum(file.stat().st_size for file in own.rglob("*"))
                 with open(own / "ballast", "wb") as ballast:
                     os.posix_fallocate(ballast.fileno(), 0, shutil.disk_usage(own).free - int(share * needed))
-            victim = Victim(folder, largest_file=None if disk else 2000 + int(share * 50_000))
+            largest = max(file["bytes"] for files in self.after.values() for file in files.values() if file)
+            victim = Victim(folder, largest_file=None if disk else 1 + int(share * largest))
             status = victim.finish()
             require(status == 1 and "The disk is full" in victim.log[-1], f"on a full disk: {victim.log[-5:]}")
             print(f"full disk after {sum(bool(STAGE_ENDED.match(line)) for line in victim.log)} stages", flush=True)
