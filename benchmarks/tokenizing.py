@@ -52,12 +52,11 @@ def against_spark_sql(file: Path, repeats: int) -> None:
     # With the JVM's optimising compiler, which `wv run` leaves off and Spark SQL depends on.
     settings = SparkSettings(conf={"spark.driver.defaultJavaOptions": "", "spark.sql.shuffle.partitions": 2})
     with SparkRunner(settings) as runner:
+        session = runner.session
 
         def with_sql() -> None:
             words = sql.regexp_extract_all(sql.lower("value"), sql.lit(r"[\p{L}\p{N}\p{M}]+"), 0)
-            counts = (
-                runner.session.read.text(str(file)).select(sql.explode(words).alias("word")).groupBy("word").count()
-            )
+            counts = session.read.text(str(file)).select(sql.explode(words).alias("word")).groupBy("word").count()
             counts.write.format("noop").mode("overwrite").save()
 
         ours = partial(tokenize, file, runner, count=True)
