@@ -9,7 +9,7 @@ import numpy as np
 from wvcore.artifacts.model import Model
 from wvcore.errors import UserError
 from wvcore.storage.records import Record
-from wvcore.text import segmenters
+from wvcore.text import markup, segmenters
 from wvcore.text.tokenizer import Tokenizer
 
 # The rules of wvcore.text.words, in the regular expressions of Hugging Face tokenizers (Oniguruma).
@@ -19,6 +19,14 @@ _LETTER = rf"[[\p{{L}}\p{{N}}]&&[^\p{{Han}}\p{{Hiragana}}{_KATAKANA}[[{_SOUTHEAS
 _STEM = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
 _JOINER = r"(?:['׳״]|_++|[\x{200c}\x{200d}]++\p{M}*+|(?<=[lL])·(?=[lL])|(?<=\d)[.,⁄٫٬](?=\d))"
 _WORD = rf"{_STEM}(?:{_JOINER}{_STEM})*+|[{_KATAKANA}][{_KATAKANA}\p{{M}}]*+|[\p{{L}}\p{{N}}]\p{{M}}*+"
+# Each entity costs a pass over the text, so only those that escaping produces are decoded, the ampersand last.
+_MARKUP = (
+    (markup._COLOUR, ""),
+    (markup.tag_pattern(markup._HTML_NAMES), " "),
+    ("&(?:apos|rsquo|#0?39|#x27|#8217);", "'"),
+    ("&(?:nbsp|lt|gt|quot|[lr]dquo|[mn]dash|hellip|#34|#160);", " "),
+    ("&amp;", "&"),
+)
 _BEFORE_NFKC = (
     (r"[[\p{Default_Ignorable_Code_Point}ـ]&&[^\x{200b}-\x{200d}]]", ""),
     (r"[\p{So}\p{Sc}]|(?<=\d)(?=\p{No})", " "),
@@ -37,6 +45,7 @@ def _splitting(tokenizer: Tokenizer) -> tuple[list[Record], list[Record]]:
     normalizers: list[Record] = []
     splitter: Record = {"type": "WhitespaceSplit"}
     if tokenizer.finds_words:
+        normalizers += [] if tokenizer.keep_markup else _replacing(_MARKUP)
         normalizers += [*_replacing(_BEFORE_NFKC), {"type": "NFKC"}]
         splitter = {"type": "Split", "pattern": {"Regex": _WORD}, "behavior": "Removed", "invert": True}
     if tokenizer.lowercase:

@@ -19,6 +19,7 @@ TEXTS = [
     "ΟΔΟΣ ΣΟΦΟΣ İstanbul IŞIK Işığı",
     "हिन्दी भाषा, می\u200cخواهم",
     "北京 カタカナとひらがな ภาษาไทย",
+    '<P class="x">Tom &amp; Jerry&#39;s&nbsp;<b>\x1b[1mbold</b> <unk> &amp;lt;',
     "long " * 600 + "end",
 ]
 
