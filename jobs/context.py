@@ -4,8 +4,8 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -62,16 +62,32 @@ def public_options(options: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in options.items() if not is_secret(key, value)}
 
 
+def _executors_python(options: Mapping[str, str]) -> str:
+    usual = sys.executable if is_local(options["spark.master"]) else os.environ.get("PYSPARK_PYTHON", sys.executable)
+    return options.get("spark.pyspark.python", usual)
+
+
 def launch_environment(options: Mapping[str, str], scratch: Path) -> dict[str, str]:
     """The variables that Spark's scripts need. `scratch` must outlive the launch."""
-    local = is_local(options["spark.master"])
-    workers = sys.executable if local else os.environ.get("PYSPARK_PYTHON", sys.executable)
     environment = {
-        "PYSPARK_PYTHON": options.get("spark.pyspark.python", workers),
+        "PYSPARK_PYTHON": _executors_python(options),
         "PYSPARK_DRIVER_PYTHON": sys.executable,
         "JAVA_HOME": java_home(scratch) or "",
     }
-    return environment | ({"SPARK_LOCAL_IP": "127.0.0.1"} if local else {})
+    return environment | ({"SPARK_LOCAL_IP": "127.0.0.1"} if is_local(options["spark.master"]) else {})
+
+
+@contextmanager
+def _exported(variables: Mapping[str, str]) -> Iterator[None]:
+    """pyspark launches with this process's variables. A later launch, for another master, must not inherit ours."""
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables.keys() - before.keys():
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def _under_spark_submit() -> bool:
@@ -98,9 +114,8 @@ def _launch(options: Mapping[str, str], scratch: Path, verbose: bool) -> Any:
         raise UserError(
             'A driver in cluster mode has to be submitted. Use `wv submit`, or set spark.launch = "submit".'
         )
-    os.environ.update(launch_environment(options, scratch))
     conf = SparkConf(loadDefaults=False).setAll(list(public_options(options).items()))
-    with open(scratch / "spark.log", "ab") as log:
+    with open(scratch / "spark.log", "ab") as log, _exported(launch_environment(options, scratch)):
         output = sys.__stderr__ if verbose else log
         try:
             return launch_gateway(conf, {"stdout": output, "stderr": output})
@@ -125,8 +140,7 @@ def start_context(settings: SparkSettings, threads: int, scratch: Path, verbose:
             f"Spark did not start on {options['spark.master']}: {cause_of(error)}\n"
             "Check that the master is up, and the [spark] settings."
         ) from None
-    if "spark.pyspark.python" in options:
-        context.pythonExec = options["spark.pyspark.python"]
+    context.pythonExec = _executors_python(options)
     context.environment[TASK_CPUS] = context.getConf().get("spark.task.cpus") or "1"
     return context
 

@@ -18,6 +18,7 @@ from wvcore.errors import UserError, WvError
 from wvcore.executor import package_files
 from wvcore.settings.run import RunSettings
 from wvcore.storage.location import Location
+from wvcore.storage.records import Record
 from wvcore.storage.stage import Stage
 
 _LIBRARIES = "wvcore-libraries"
@@ -35,20 +36,27 @@ _FLAGS = {
 class Submission:
     environment: dict[str, str]
     command: list[str]
+    remote_driver: bool
 
     def __str__(self) -> str:
         """For a POSIX shell."""
         variables = [f"{name}={shlex.quote(value)}" for name, value in self.environment.items()]
         return " ".join([*variables, shlex.join(self.command)])
 
-    def run(self, *arguments: str) -> int:
-        """Spark mixes its logs with the driver's output, so all of it goes to standard error."""
-        command, environment = [*self.command, *arguments], os.environ | self.environment
-        with subprocess.Popen(command, env=environment, stdout=sys.__stderr__, stdin=subprocess.DEVNULL) as process:
-            try:
-                return process.wait()
-            finally:
-                process.terminate()
+    def run(self) -> tuple[int, Record | None]:
+        """The exit status, and the result if the driver ran here. Spark's output all goes to standard error."""
+        with tempfile.NamedTemporaryFile(prefix="wvcore-result-") as file:
+            command = self.command if self.remote_driver else [*self.command, "--result", file.name]
+            environment = os.environ | self.environment
+            with subprocess.Popen(command, env=environment, stdout=sys.__stderr__, stdin=subprocess.DEVNULL) as process:
+                try:
+                    status = process.wait()
+                finally:
+                    process.terminate()
+            result = json.loads(file.read() or "null")
+        if result and "error" in result:
+            raise (UserError if status == UserError.exit_status else WvError)(result["error"])
+        return status, result
 
 
 def _spark_submit() -> str:
@@ -78,7 +86,7 @@ def _require_stores(settings: RunSettings) -> None:
             )
 
 
-def prepare(settings: RunSettings, folder: Path, pack: bool = False) -> Submission:
+def prepare(settings: RunSettings, folder: Path, pack: bool = False, until: str | None = None) -> Submission:
     """Write the run file, the entry script, the package and, with `pack`, the libraries to `folder`."""
     options = public_options(spark_options(settings.spark, settings.threads))
     remote_driver = options.get("spark.submit.deployMode") == "cluster"
@@ -112,18 +120,13 @@ def prepare(settings: RunSettings, folder: Path, pack: bool = False) -> Submissi
     flags = [part for key, flag in _FLAGS.items() if key in options for part in (flag, options.pop(key))]
     flags += [part for key, value in options.items() for part in ("--conf", f"{key}={value}")]
     command = [_spark_submit(), *flags, str(script), run_file.name if remote_driver else str(run_file)]
-    return Submission(environment, command)
+    return Submission(environment, [*command, "--until", until] if until else command, remote_driver)
 
 
 def submit_stage(settings: RunSettings, stage: Stage) -> None:
     """Make one stage in a Spark application of its own. The stage's manifest, not the exit status, shows success."""
     with tempfile.TemporaryDirectory(prefix="wvcore-submit-") as folder:
-        result = Path(folder, "result.json")
-        local_driver = settings.spark.conf.get("spark.submit.deployMode") != "cluster"
-        reporting = ["--result", str(result)] if local_driver else []
-        status = prepare(settings, Path(folder)).run("--until", stage.name, *reporting)
-        if result.exists() and (error := json.loads(result.read_text()).get("error")):
-            raise (UserError if status == UserError.exit_status else WvError)(error)
+        status, _ = prepare(settings, Path(folder), until=stage.name).run()
     if not stage.done():
         raise WvError(
             f"spark-submit ended with status {status}, and {stage.name} is not in {stage.location}. See its log above. "

@@ -95,7 +95,7 @@ class SparkRunner:
         local = is_local(context.master)
         if not local and self._settings.share_credentials:
             # These go with each task, and so reach neither Spark's options nor its event log.
-            context.environment.update(store_environment())
+            context.environment.update(store_environment(self._shared))
         if self._requirements is None:
             self._requirements = executor.Requirements() if local else self._check_executors(context)
         return context
@@ -148,11 +148,11 @@ class SparkRunner:
     def _check_executors(self, context: SparkContext) -> executor.Requirements:
         visible, stores = [], []
         for place, written in self._shared.items():
+            if not place.is_local:
+                stores.append(place)
+                continue
             # A folder of the same name proves nothing, but a file made just now does.
             proof = place / f".{uuid.uuid4().hex}.probe" if written else place
-            if not place.is_local:
-                stores.append(proof)
-                continue
             if written:
                 proof.write_bytes(b"")
                 self._probes.callback(proof.remove)
@@ -164,7 +164,7 @@ class SparkRunner:
         except TimeoutError:
             raise WvError(
                 f"No executor of {context.master} took a task in {self._settings.wait_seconds:g} s. Check that it has "
-                "workers with the cores and memory asked for, which can reach this machine, or raise spark.wait_seconds."
+                "workers with the cores and memory asked for that can reach this machine, or raise spark.wait_seconds."
             ) from None
         except WvError as error:
             if any(sign in str(error) for sign in _WRONG_PYTHON):

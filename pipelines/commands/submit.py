@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pipelines.commands.run import RunFlags
+from pipelines.console import print_json
 
 
 def submit(
@@ -28,14 +29,15 @@ def submit(
     until
         Stop after this stage, such as vocab, cooccurrence or train:sgns.
     run
-        Run the command instead of printing it.
+        Run the command instead of printing it, and print its result as JSON.
     """
-    from jobs.launching import Submission, prepare
+    from jobs.launching import prepare
 
-    submission = prepare((flags or RunFlags()).settings(file), to, pack)
-    if until is not None:
-        submission = Submission(submission.environment, [*submission.command, "--until", until])
-    if run:
-        return submission.run()
-    print(submission)
-    return 0
+    submission = prepare((flags or RunFlags()).settings(file), to, pack, until)
+    if not run:
+        print(submission)
+        return 0
+    status, result = submission.run()
+    if result is not None:
+        print_json(result)
+    return status

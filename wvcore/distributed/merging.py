@@ -21,7 +21,7 @@ import numpy as np
 
 from wvcore.distributed.changes import Changes, add_changes
 
-_OVER_RELAXATION = 0.7
+_OVER_RELAXATION = 0.65
 _SAMPLED_ROWS = 4096
 _TOTALS = np.geomspace(1e-3, 1e5, 160)
 
@@ -57,12 +57,9 @@ def merged_moves(changes: Sequence[Changes], rows: int, dim: int, rate: float) -
 
     touched = moves[moved]
     shares, directions = _directions(touched)
-    totals = np.interp(square / rate * TUNE["c"], -np.expm1(-np.outer(_TOTALS, shares)).sum(axis=1), _TOTALS)
+    totals = np.interp(square / rate, -np.expm1(-np.outer(_TOTALS, shares)).sum(axis=1), _TOTALS)
     decays = np.outer(-totals.astype(np.float32), shares)
     scales = np.expm1(decays * replicas) / (replicas * np.expm1(decays))
-    scales *= 1 + TUNE["g"] * (1 - 1 / len(changes))
+    scales *= 1 + _OVER_RELAXATION * (1 - 1 / len(changes))
     moves[moved] = (touched @ directions * scales) @ directions.T
     return moves
-
-
-TUNE = {"c": 1.0, "g": 0.6}

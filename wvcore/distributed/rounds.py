@@ -84,12 +84,16 @@ class _Rounds:
 
 
 def run_distributed(trainer: WindowTrainer, job: TrainingJob) -> list[float | None]:
-    """Train `trainer.tables` to the end, from the last round if there was one. Returns each epoch's mean loss."""
+    """Train `trainer.tables` to the end, from the last round if there was one. Returns each epoch's mean loss.
+
+    Afterwards `trainer.settings.replicas` is the number that trained.
+    """
     if not any(trainer.rounds(0)):
         return run_epochs(job.name, trainer, 1, None)
     with tempfile.TemporaryDirectory(prefix="wvcore-") as scratch:
         rounds = _Rounds(trainer, job, job.checkpoints or Checkpoints(Location.of(scratch), 0, ""))
         log.info("train:%s: %d replicas", job.name, rounds.replicas)
+        trainer.settings = trainer.settings.model_copy(update={"replicas": rounds.replicas})
         while rounds.cursor.epoch < trainer.epochs:
             rounds.run_epoch()
         rounds.read_model()

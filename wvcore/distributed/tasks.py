@@ -1,4 +1,4 @@
-"""The two halves of a round, as executors run them. Both keep nothing between rounds, so any executor may run either."""
+"""The two halves of a round, as executors run them. They keep nothing between rounds, so any executor will do."""
 
 import os
 from collections.abc import Iterator

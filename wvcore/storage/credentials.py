@@ -2,6 +2,9 @@
 
 import json
 import os
+from collections.abc import Iterable
+
+from wvcore.storage.location import Location
 
 _AWS = (
     "AWS_ACCESS_KEY_ID",
@@ -29,10 +32,12 @@ _AZURE = tuple(
 _VARIABLES = {"s3": _AWS, "s3a": _AWS, "abfs": _AZURE, "abfss": _AZURE, "az": _AZURE}
 
 
-def store_environment() -> dict[str, str]:
-    """Only for the kinds of store that have been opened here, so that unrelated keys go nowhere."""
+def store_environment(places: Iterable[Location] = ()) -> dict[str, str]:
+    """Only for the stores of `places` and those already opened here, so that unrelated keys go nowhere."""
     import fsspec
 
+    for place in places:
+        place.resolve()
     environment = {}
     for opened, driver in list(fsspec.registry.items()):
         environment |= {name: os.environ[name] for name in _VARIABLES.get(opened, ()) if name in os.environ}
