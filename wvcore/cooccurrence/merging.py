@@ -49,7 +49,7 @@ class _Spool:
 
 
 @inlined
-def _scramble(value: int, salt: int, bits: int) -> int:
+def _scramble(value: np.int64, salt: int, bits: int) -> np.int64:
     """A permutation of the integers below 2 ** bits: each step can be undone."""
     mask = (1 << bits) - 1
     value = ((value + salt) * 0x2545F4914F6CDD1D) & mask

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 
 
 class CountSettings(Section):
-    window: int = Field(10, ge=1, le=1000)
+    window: int = Field(default=10, ge=1, le=1000)
     symmetric: bool = True
     weighting: Literal["harmonic", "linear", "flat"] = "harmonic"
-    sample: float = Field(0.0, ge=0, le=1)
+    sample: float = Field(default=0.0, ge=0, le=1)
     # It changes no result, so it is left out of every key and manifest.
-    memory_mb: int = Field(512, ge=1, le=1 << 20, exclude=True)
+    memory_mb: int = Field(default=512, ge=1, le=1 << 20, exclude=True)
 
     @property
     def memory_budget(self) -> int:

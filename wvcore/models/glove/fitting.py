@@ -51,5 +51,4 @@ def fit(settings: GloveSettings, job: TrainingJob) -> Fitted:
     positions = table.tiling.positions()
     state = {name: views.pop(name)[positions] for name in list(views)}
     matrix = state["word"] + state["context"] if settings.vectors == "sum" else state.pop("word")
-    resolved = {"epochs": trainer.epochs, "learning_rate": trainer.learning_rate}
-    return Fitted(matrix, state, {"losses": losses, "cells": table.summary["cells"]}, resolved)
+    return Fitted(matrix, state, {"losses": losses, "cells": table.summary["cells"]})

@@ -10,16 +10,13 @@ from wvcore.models.base import Fitted, IterativeSettings, TrainingJob
 
 class GloveSettings(CountSettings, IterativeSettings):
     kind: Literal["glove"] = "glove"
-    x_max: float = Field(10.0, gt=0, le=1e12)
+    epochs: int = Field(15, ge=1, le=100_000)
+    learning_rate: float = Field(0.2, gt=0, le=1000)
+    decay: bool = True
+    x_max: float = Field(2.0, gt=0, le=1e12)
     alpha: float = Field(0.75, ge=0, le=4)
     adagrad: Literal["row", "coordinate"] = "row"
     vectors: Literal["sum", "word"] = "sum"
-
-    def default_rate(self) -> float:
-        return 0.1
-
-    def default_epochs(self, cells: int) -> int:
-        return 15
 
     def memory_bytes(self, words: int) -> int:
         # Both sides and their sum, and under per-coordinate AdaGrad as much again for each side.

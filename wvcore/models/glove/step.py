@@ -2,7 +2,7 @@
 
 With g = f(x) e, half its gradient is g c for w, g w for c, and g for each bias. AdaGrad divides each step by the root
 of 1 plus the sum of the squares of all such steps so far. As in Stanford's tool, a vector's steps include the rate
-before they are squared, and a bias has a rate of 1.
+before they are squared, and a bias has a rate of 1. `pace` then scales every step, and leaves the sums alone.
 """
 
 from typing import NamedTuple
@@ -29,6 +29,11 @@ class Side(NamedTuple):
     squares: np.ndarray  # shaped like `vectors` under per-coordinate AdaGrad, and otherwise empty
 
 
+class Rates(NamedTuple):
+    rate: float
+    pace: float
+
+
 def targets_and_weights(counts: np.ndarray, x_max: float, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     """log x, and f(x) = min(1, (x / x_max) ** alpha), in float32."""
     targets = np.log(counts, dtype=np.float32)
@@ -46,9 +51,9 @@ def _accumulate(side: Side, at: int, square: float) -> float:
 
 
 @inlined
-def _step_bias(side: Side, row: int, gradient: float) -> None:
+def _step_bias(side: Side, row: int, gradient: float, pace: float) -> None:
     factor = _accumulate(side, SCALARS * row + BIAS_SQUARES, gradient * gradient)
-    pointer(side.scalars)[SCALARS * row + BIAS] -= gradient * factor
+    pointer(side.scalars)[SCALARS * row + BIAS] -= pace * gradient * factor
 
 
 @inlined
@@ -71,25 +76,25 @@ def _step_rows(word: int, context: int, word_step: float, context_step: float, r
 
 
 @inlined
-def _step_coordinates(word: int, context: int, word_sums: int, context_sums: int, step: float, row_bytes: int) -> None:
-    steps = splat(step)
+def _step_coordinates(word: int, context: int, sums: tuple[int, int], step: float, pace: float, row_bytes: int) -> None:
+    steps, paces, (word_sums, context_sums) = splat(step), splat(pace), sums
     for at in range(0, row_bytes, WIDE_BYTES):
         w, c = load(word + at), load(context + at)
         u, v = steps * c, steps * w
         uu, vv = load(word_sums + at) + u * u, load(context_sums + at) + v * v
         store(word_sums + at, uu)
         store(context_sums + at, vv)
-        store(word + at, w - u / sqrt(uu))
-        store(context + at, c - v / sqrt(vv))
+        store(word + at, w - paces * u / sqrt(uu))
+        store(context + at, c - paces * v / sqrt(vv))
 
 
 @kernel
 def train_cells(
-    words: Side, contexts: Side, shift: int, targets: np.ndarray, weights: np.ndarray, rate: float, dim: int
+    words: Side, contexts: Side, shift: int, targets: np.ndarray, weights: np.ndarray, rates: Rates, dim: int
 ) -> tuple[float, float]:
     """One step for each cell in turn. Returns the loss, and what it would be for all-zero tables."""
     row_bytes, last = 4 * words.vectors.shape[1], len(targets) - 1
-    rate32, per_coordinate = np.float32(rate), np.float32(1 / dim)
+    rate, pace, per_coordinate = np.float32(rates.rate), np.float32(rates.pace), np.float32(1 / dim)
     loss = untrained = 0.0
     for cell in range(len(targets)):
         coming = min(cell + _AHEAD, last)
@@ -102,18 +107,22 @@ def train_cells(
         wc, ww, cc = _products(word, context, row_bytes)
         error = wc + pointer(words.scalars)[SCALARS * i] + pointer(contexts.scalars)[SCALARS * j] - target
         gradient = weight * error
-        step = rate32 * gradient
+        step = rate * gradient
         if len(words.squares):
             sums = address(words.squares) + i * row_bytes, address(contexts.squares) + j * row_bytes
-            _step_coordinates(word, context, sums[0], sums[1], step, row_bytes)
+            _step_coordinates(word, context, sums, step, pace, row_bytes)
         else:
             # One sum a row: the mean of what its coordinates would each have had.
             square = step * step * per_coordinate
-            word_step = step * _accumulate(words, SCALARS * i + ROW_SQUARES, square * cc)
-            context_step = step * _accumulate(contexts, SCALARS * j + ROW_SQUARES, square * ww)
+            word_step = pace * step * _accumulate(words, SCALARS * i + ROW_SQUARES, square * cc)
+            context_step = pace * step * _accumulate(contexts, SCALARS * j + ROW_SQUARES, square * ww)
+            # The two steps take about this much off the error. More than all of it would feed on itself.
+            change = abs(word_step * cc + context_step * ww)
+            if change > abs(error):
+                word_step, context_step = word_step * abs(error) / change, context_step * abs(error) / change
             _step_rows(word, context, word_step, context_step, row_bytes)
-        _step_bias(words, i, gradient)
-        _step_bias(contexts, j, gradient)
+        _step_bias(words, i, gradient, pace)
+        _step_bias(contexts, j, gradient, pace)
         loss += gradient * error
         untrained += weight * target * target
     return loss, untrained

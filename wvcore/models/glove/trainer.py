@@ -5,7 +5,7 @@ import numpy as np
 from wvcore.cooccurrence.table import Table, Tile
 from wvcore.kernels.rows import aligned_table
 from wvcore.models.glove.settings import GloveSettings
-from wvcore.models.glove.step import BIAS, SCALARS, Side, targets_and_weights, train_cells
+from wvcore.models.glove.step import BIAS, SCALARS, Rates, Side, targets_and_weights, train_cells
 from wvcore.storage.location import Location
 from wvcore.training.loop import Loss, Turn
 
@@ -23,8 +23,7 @@ class GloveTrainer:
     def __init__(self, settings: GloveSettings, table: Table, seed: int) -> None:
         """Vectors and biases start at zero."""
         self._settings, self._table, self._seed = settings, table, seed
-        self.epochs = settings.epochs or settings.default_epochs(table.summary["cells"])
-        self.learning_rate = settings.learning_rate or settings.default_rate()
+        self.epochs, self.learning_rate = settings.epochs, settings.learning_rate
         rows = table.tiling.side * table.tiling.stripe_rows
         self.tables: dict[str, np.ndarray] = {}
         for side in SIDES:
@@ -50,8 +49,9 @@ class GloveTrainer:
         words = self._side("word", unit.word_stripe, triples.word_ids)
         contexts = self._side("context", unit.context_stripe, triples.context_ids)
         targets, weights = targets_and_weights(triples.weights, settings.x_max, settings.alpha)
-        shift = self._table.tiling.shift
-        loss, untrained = train_cells(words, contexts, shift, targets, weights, self.learning_rate, settings.dim)
+        # AdaGrad alone leaves frequent words' vectors jittering to the end.
+        rates = Rates(self.learning_rate, 1 - (turn.start + turn.stop) / 2 if settings.decay else 1.0)
+        loss, untrained = train_cells(words, contexts, self._table.tiling.shift, targets, weights, rates, settings.dim)
         return Loss(loss, unit.cells, untrained)
 
     def _side(self, side: str, stripe: int, ids: np.ndarray) -> Side:
