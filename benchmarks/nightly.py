@@ -1,6 +1,6 @@
 """A night's costs: adding 5% to a corpus, and how well two retrains with different seeds line up.
 
-Spark is up before any timing starts. The last files of the corpus, about 5% of its bytes, are the added part.
+Spark is up before any timing starts. Files near the end of the corpus, about 5% of its bytes, are the added part.
 Results stay in --work, so that the steps can be run one at a time, in order.
 """
 
@@ -9,11 +9,13 @@ import json
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 import wvcore
 from jobs.run import Run
 from jobs.runner import SparkRunner
 from wvcore.settings.loading import run_settings
+from wvcore.storage.stage import Stage
 
 STEPS = ["first", "continued", "full", "reseeded"]
 
@@ -21,11 +23,25 @@ STEPS = ["first", "continued", "full", "reseeded"]
 def split_corpus(folder: Path) -> tuple[list[str], list[str]]:
     """(the first night's files, all files)."""
     files = sorted(file for file in folder.iterdir() if file.is_file())
-    held = np.cumsum([file.stat().st_size for file in files])
-    first = int(np.abs(held[-1] / held - 1.05).argmin()) + 1
-    if first == len(files):
+    sizes, added = {file: file.stat().st_size for file in files}, []
+    total = sum(sizes.values())
+
+    def miss(some: list[Path]) -> float:
+        size = sum(map(sizes.get, some))
+        return abs(size / max(total - size, 1) - 0.05)
+
+    # The best of the runs of neighbouring files that end at the last file, or at the one before.
+    for stop in (len(files), len(files) - 1):
+        added = min([added, *(files[start:stop] for start in range(1, stop))], key=miss)
+    if miss(added) > 0.01:
         raise SystemExit(f"No last few files of {folder} make about 5% of it. Split it into more files.")
-    return list(map(str, files[:first])), list(map(str, files))
+    return [str(file) for file in files if file not in added], list(map(str, files))
+
+
+def cpu_seconds() -> float:
+    """Of this process, Spark's JVM and its workers."""
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return sum(sum(member.cpu_times()[:4]) for member in family)
 
 
 def step_table(step: str, options: argparse.Namespace) -> dict:
@@ -46,7 +62,14 @@ def perform(step: str, options: argparse.Namespace, runner: SparkRunner) -> None
     run = Run(run_settings(step_table(step, options)), runner)
     if any(stage.needs_cluster for stage in run.pending):
         runner.map("warm up", abs, range(runner.slots))
-    summary = run.complete()
+    cpu = {}
+
+    def measured(stage: Stage) -> bool:
+        before, reused = cpu_seconds(), run.perform(stage)
+        cpu[stage.name] = cpu_seconds() - before
+        return reused
+
+    summary = run.complete(measured)
     seconds = {stage["name"].partition(":")[0]: stage["seconds"] for stage in summary.stages if not stage["reused"]}
     if "train" not in seconds:
         raise SystemExit(f"{options.work} already holds the step {step}. Use a new folder.")
@@ -54,7 +77,7 @@ def perform(step: str, options: argparse.Namespace, runner: SparkRunner) -> None
     manifest = json.loads((outcome.version / "manifest.json").read_bytes())
     scores = {name: result["score"] for name, result in manifest["scores"].items()}
     result = {"version": str(outcome.version), "seconds": seconds, "tokens": manifest["corpus"]["tokens"]}
-    (options.work / f"{step}.json").write_text(json.dumps(result | {"scores": scores}))
+    (options.work / f"{step}.json").write_text(json.dumps(result | {"scores": scores, "cpu": cpu}))
 
 
 def mean_cosine(old: str, new: str) -> float:
@@ -75,6 +98,7 @@ def report(work: Path) -> None:
     if first and continued:
         print(f"added: {continued['tokens'] / first['tokens'] - 1:.1%} of {first['tokens']:,} tokens")
         share("tokenizing, against the first run's", continued["seconds"]["tokenize"], first["seconds"]["tokenize"])
+        share("the same in CPU time", continued["cpu"]["tokenize"], first["cpu"]["tokenize"])
     if continued and full:
         share("continued training, against a full one", continued["seconds"]["train"], full["seconds"]["train"])
         # A full run would tokenize and count everything too.

@@ -119,7 +119,7 @@ class Run:
     def complete(self, perform: Callable[[Stage], bool] | None = None, release_spark: bool = False) -> Summary:
         """Perform every stage, then promote. With `release_spark`, Spark is stopped as soon as no stage needs it."""
         last_on_spark = [stage for stage in self.pending if stage.needs_cluster][-1:]
-        stages = []
+        stages: list[Record] = []
         with explaining_full_disk(self.out), self._claims:
             for stage in self.plan.stages:
                 started = time.perf_counter()

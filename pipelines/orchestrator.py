@@ -21,6 +21,8 @@ _PRIVATE = {
     "DO_NOT_TRACK": "1",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
 }
+# By default Prefect lets any web page that the user has open call its API.
+_NO_BROWSERS = {"PREFECT_UI_ENABLED": "false", "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": ""}
 _QUIET = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL"}
 
 
@@ -85,7 +87,7 @@ def own_server(scheduling: bool = False, verbose: bool = False, port: int = 0) -
                     stdout=output,
                     stderr=output,
                     pass_fds=[listener.fileno()],
-                    env=os.environ | {"PREFECT_UI_ENABLED": "false"},
+                    env=os.environ | _NO_BROWSERS,
                     start_new_session=True,
                 )
             import_module("pipelines.flow")  # while the server starts
@@ -112,7 +114,7 @@ def connected(scheduling: bool = False, verbose: bool = False, port: int = 0) ->
         return
     from prefect.settings import temporary_settings
 
-    with own_server(scheduling, verbose, port) as address, temporary_settings({"PREFECT_API_URL": address}):
+    with own_server(scheduling, verbose, port) as address, temporary_settings({"api.url": address}):
         try:
             yield address
         finally:

@@ -20,7 +20,7 @@ from pipelines.console import complain, show_logs
 from pipelines.stopping import deadline_after_signal
 from wvcore.errors import UserError, WvError
 from wvcore.progress import log
-from wvcore.storage.location import Location
+from wvcore.storage.location import Location, without_secrets
 from wvcore.storage.records import fingerprint
 
 
@@ -46,8 +46,9 @@ def fire(run_file: str, folder: str | None) -> Any:
                 run.start_spark()
                 summary = run_as_tasks(run)
     except (WvError, OSError) as error:
-        complain(str(error))
-        return Failed(message=str(error))
+        message = without_secrets(str(error))
+        complain(message)
+        return Failed(message=message)
     except Exception:
         # Prefect's own console log is off, and would have been the only trace of this here.
         traceback.print_exc()

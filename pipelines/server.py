@@ -5,6 +5,7 @@ killed parent leaves no server behind.
 """
 
 import gc
+import os
 import socket
 import sys
 import threading
@@ -22,7 +23,7 @@ def serve(listener: socket.socket, embedded: bool) -> None:
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=3))
 
     def exit_with_parent() -> None:
-        sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+        os.read(sys.stdin.fileno(), 1)
         server.should_exit = True
 
     threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -58,6 +58,11 @@ def test_a_run_prints_the_json_contract_and_is_recorded_by_prefect(wv, team, pre
     assert [artifact["key"] for artifact in artifacts] == ["wvcore-sgns"]
 
 
+def test_our_server_does_not_answer_web_pages(prefect_server):
+    asking = {"Origin": "http://page.invalid", "Access-Control-Request-Method": "POST"}
+    assert "access-control-allow-origin" not in httpx.options(f"{prefect_server}/flow_runs/", headers=asking).headers
+
+
 @pytest.mark.parametrize("change", [[], ["--set", "models.sgns.window=2"]], ids=["nothing", "a training setting"])
 def test_spark_is_not_started_unless_a_stage_needs_it(team, monkeypatch, capsys, prefect_server, change):
     from prefect.settings import temporary_settings

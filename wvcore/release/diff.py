@@ -54,7 +54,7 @@ def _moved(pairing: Pairing, cosines: np.ndarray, among: int, listed: int) -> It
 
 
 def _score_changes(old: Model, new: Model, sets: Mapping[str, LabelledSet]) -> Record:
-    before, after = (scores_on(model, sets, EvaluationSettings()) for model in (old, new))
+    before, after = (scores_on(model, sets, EvaluationSettings.model_validate({})) for model in (old, new))
     pairs = {name: (before.get(name), after.get(name)) for name in before | after}
     return {
         name: {"old": then, "new": now, "change": None if then is None or now is None else now - then}
