@@ -13,7 +13,7 @@ class GloveSettings(CountSettings, IterativeSettings):
     epochs: int = Field(15, ge=1, le=100_000)
     learning_rate: float = Field(0.2, gt=0, le=1000)
     decay: bool = True
-    x_max: float = Field(2.0, gt=0, le=1e12)
+    x_max: float = Field(10.0, gt=0, le=1e12)
     alpha: float = Field(0.75, ge=0, le=4)
     adagrad: Literal["row", "coordinate"] = "row"
     vectors: Literal["sum", "word"] = "sum"
