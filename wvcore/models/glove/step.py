@@ -51,7 +51,7 @@ def _accumulate(side: Side, at: int, square: float) -> float:
 
 
 @inlined
-def _step_bias(side: Side, row: int, gradient: float, pace: float) -> None:
+def _step_bias(side: Side, row: int, gradient: float, pace: np.float32) -> None:
     factor = _accumulate(side, SCALARS * row + BIAS_SQUARES, gradient * gradient)
     pointer(side.scalars)[SCALARS * row + BIAS] -= pace * gradient * factor
 
@@ -76,7 +76,9 @@ def _step_rows(word: int, context: int, word_step: float, context_step: float, r
 
 
 @inlined
-def _step_coordinates(word: int, context: int, sums: tuple[int, int], step: float, pace: float, row_bytes: int) -> None:
+def _step_coordinates(
+    word: int, context: int, sums: tuple[int, int], step: float, pace: np.float32, row_bytes: int
+) -> None:
     steps, paces, (word_sums, context_sums) = splat(step), splat(pace), sums
     for at in range(0, row_bytes, WIDE_BYTES):
         w, c = load(word + at), load(context + at)
