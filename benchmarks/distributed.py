@@ -28,13 +28,15 @@ from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import VERBATIM
 from wvcore.vectors import Vectors
 
+# The settings at which word2vec's tools are usually compared. A run's own keys override them.
+USUAL = ["dim=100", "window=5", "negatives=5", "sample=1e-4", "vectors=word"]
+RATES = {"sgns": 0.025, "cbow": 0.15, "fasttext": 0.05}
+
 
 def ours(runner, corpus, out, spec):
     kind, *keys = spec.split(",")
-    overrides = [
-        "tokenizer.kind=whitespace",
-        *(f"models.{kind}.{key}" for key in ["sample=1e-4", "dim=100", "window=5", *keys]),
-    ]
+    keys = [*USUAL, f"learning_rate={RATES[kind]}", *keys]
+    overrides = ["tokenizer.kind=whitespace", *(f"models.{kind}.{key}" for key in keys)]
     trained = plan_run(load_settings(None, [corpus], out, [kind], overrides)).publishing[kind].candidate.trained
     for stage in in_order([trained]):
         if not stage.done():

@@ -10,7 +10,7 @@ from wvcore.storage.location import Location
 
 # Objects of the first kind are pickled between driver and executors, or decide what a token is.
 _SAME_SERIES = ("numpy", "pyarrow", "pydantic", "tokenizers")
-_PRESENT = ("fsspec", "numba", "regex", "scipy")
+_PRESENT = ("fsspec", "numba", "psutil", "regex", "scipy", "threadpoolctl")
 PYTHON_ADVICE = (
     'Name a Python on the executors that has our libraries with spark.conf."spark.pyspark.python", '
     "or send one with `wv submit --pack`."

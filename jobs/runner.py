@@ -92,7 +92,7 @@ class SparkRunner:
         self.start()
         assert self._starting is not None
         context = self._starting.result()
-        local = is_local(context.master)
+        local = is_local(str(context.master))
         if not local and self._settings.share_credentials:
             # These go with each task, and so reach neither Spark's options nor its event log.
             context.environment.update(store_environment(self._shared))
@@ -133,7 +133,7 @@ class SparkRunner:
         scratch = Path(self._scratch.name)
         context = start_context(self._settings, self._threads, scratch, self._verbose)
         try:
-            if is_local(context.master):
+            if is_local(str(context.master)):
                 context.parallelize(range(context.defaultParallelism)).foreach(executor.warm_up)
             elif self._settings.ship_package:
                 # Spark puts the zip on this process's path too, where it would outlast its file.
@@ -180,7 +180,7 @@ class _Job:
     """One Spark job, with progress, which ends at the first known failure."""
 
     def __init__(self, context: SparkContext, label: str, requirements: executor.Requirements | None) -> None:
-        self._context, self._label, self._requirements = context, label, requirements
+        self._context, self._label, self._requirements = context, label, requirements or executor.Requirements()
         self._reports: Any = context.accumulator((0, None), executor.Reports())  # type: ignore[arg-type]
         self._tasks = 0
 

@@ -1,8 +1,10 @@
 """The wrappers that a cluster's executors run around each task."""
 
 import functools
+import gc
 import hashlib
 import importlib
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import resources
@@ -86,6 +88,14 @@ def run_task(
         yield from [Failed(error)] if partitions is None else [(home, Failed(error)) for home in range(partitions)]
     else:
         reports.add((1, None))
+        _freeze(len(sys.modules))
+
+
+@functools.cache
+def _freeze(modules: int) -> None:
+    """Spark collects garbage after every task. Once for each new number of `modules`, exempt what they hold."""
+    gc.collect()
+    gc.freeze()
 
 
 def apply_each(task: Callable[[Any], Any], index: int, items: Iterator[Any]) -> Iterator[Any]:
@@ -116,3 +126,5 @@ def warm_up(_: object) -> None:
 
     importlib.import_module("wvcore.corpus.stages")
     importlib.import_module("wvcore.kernels.strings").StringTable().add(pa.array(["word"]))
+    pa.array([0]).to_numpy()  # imports pandas
+    _freeze(len(sys.modules))

@@ -70,10 +70,11 @@ class _Rounds:
         settings = trainer.settings.model_copy(
             update={"epochs": trainer.epochs, "learning_rate": trainer.learning_rate}
         )
-        left = 1 - np.mean([(turn.start + turn.stop) / 2 for share in shares for _, turn in share.units])
+        turns = [turn for share in shares for _, turn in share.units]
+        start, stop = min(turn.start for turn in turns), max(turn.stop for turn in turns)
         folders = _model_at(self._folder, self.cursor), _model_at(self._folder, following)
-        rate = trainer.learning_rate * float(left)
-        round_ = Round(job.name, settings, job.seed, cache_settings(), self._slices, *folders, rate)
+        rate = trainer.learning_rate * (1 - (start + stop) / 2)
+        round_ = Round(job.name, settings, job.seed, cache_settings(), self._slices, *folders, rate, 1 - stop)
         split, merge = partial(train_replica, round_), partial(merge_slice, round_)
         return job.runner.shuffle(label, split, shares, merge, len(self._slices))[0]
 

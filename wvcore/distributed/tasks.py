@@ -1,6 +1,7 @@
 """The two halves of a round, as executors run them. They keep nothing between rounds, so any executor will do."""
 
 import os
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from wvcore.distributed.changes import Changes, changes_between
 from wvcore.distributed.merging import merged_moves, summed
@@ -27,6 +29,7 @@ from wvcore.vocabulary.table import Vocabulary
 
 _WORDS = "words.parquet"
 _WORD_TABLES = ("input", "output")
+_BLAS = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Round:
     before: Location
     after: Location
     rate: float  # the mean over the round
+    left: float  # the share of the run that follows it
 
 
 class Share(NamedTuple):
@@ -80,7 +84,7 @@ def train_replica(round_: Round, share: Share) -> Iterator[tuple[int, Block]]:
         with ThreadPoolExecutor(threads, "trainer") as pool:
             for loss in pool.map(lambda planned: trainer.train(*planned), share.units):
                 check_unit(round_.name, trainer, epoch, loss)
-                total += loss
+                total += np.array(loss)
         # The old values are read again rather than kept, so that a replica holds one model and not two.
         read_ahead(model_files)
         for number, part in enumerate(round_.slices):
@@ -96,9 +100,11 @@ def merge_slice(round_: Round, number: int, blocks: Iterator[Block]) -> list[flo
     part, ordered = round_.slices[number], sorted(blocks, key=lambda block: block.replica)
     changes, values = [block.changes for block in ordered], part.read(round_.before)
     if part.table in _WORD_TABLES:
-        values += merged_moves(changes, *values.shape, round_.rate)
+        # BLAS rounds differently on several threads, and its limit is the whole process's.
+        with _BLAS, threadpool_limits(1, "blas"):
+            values += merged_moves(changes, len(values), part.dim, round_.rate, round_.left)
     else:
         # Weights that every window trains settle within each replica.
-        values += summed(changes, *values.shape) / len(changes)
+        values += summed(changes, len(values), part.dim) / len(changes)
     part.write(round_.after, values)
-    return np.sum([block.loss for block in ordered], axis=0).tolist()
+    return np.array([block.loss for block in ordered]).sum(axis=0).tolist()

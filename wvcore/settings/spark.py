@@ -24,11 +24,11 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 class SparkSettings(Section):
-    master: str | None = Field(None, min_length=1)
+    master: str | None = Field(default=None, min_length=1)
     launch: Literal["attach", "submit"] = "attach"
     ship_package: bool = True
     share_credentials: bool = True
-    wait_seconds: float = Field(300, gt=0)
+    wait_seconds: float = Field(default=300, gt=0)
     conf: dict[str, str | bool | int | float] = Field(default_factory=dict, repr=False)
 
     @field_validator("conf", mode="before")
@@ -39,5 +39,5 @@ class SparkSettings(Section):
 
 
 class StorageSettings(Section):
-    cache_gb: float = Field(10, ge=0)
-    cache_folder: str | None = Field(None, min_length=1)
+    cache_gb: float = Field(default=10, ge=0)
+    cache_folder: str | None = Field(default=None, min_length=1)

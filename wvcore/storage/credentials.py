@@ -38,7 +38,7 @@ def store_environment(places: Iterable[Location] = ()) -> dict[str, str]:
 
     for place in places:
         place.resolve()
-    environment = {}
+    environment: dict[str, str] = {}
     for opened, driver in list(fsspec.registry.items()):
         environment |= {name: os.environ[name] for name in _VARIABLES.get(opened, ()) if name in os.environ}
         for protocol in [driver.protocol] if isinstance(driver.protocol, str) else driver.protocol:
