@@ -7,10 +7,10 @@ _UNTHINNED = (3 - 5**0.5) / 2
 
 
 def default_sample(counts: np.ndarray) -> float:
-    """1e-4, raised until it spares the rarest third of the text, and every word seen under about 500 times."""
+    """5e-5, raised until it spares the rarest third of the text, and every word seen under about 500 times."""
     tokens = int(counts.sum())
     spared_count = counts[np.searchsorted(np.cumsum(counts), tokens * 2 / 3)]
-    return float(max(1e-4, _UNTHINNED * max(spared_count, 500) / tokens))
+    return float(max(5e-5, _UNTHINNED * max(spared_count, 500) / tokens))
 
 
 def keep_probability(counts: np.ndarray, sample: float) -> np.ndarray:

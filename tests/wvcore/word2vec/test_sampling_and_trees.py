@@ -24,8 +24,8 @@ def test_probabilities_by_hand():
     np.testing.assert_allclose(noise_probability(np.array([81, 16, 1]), 0.75), np.array([27, 8, 1]) / 36)
 
 
-def test_default_sample_is_the_usual_one_on_a_large_zipf_corpus():
-    assert default_sample(10**7 // np.arange(1, 100_000)) == 1e-4
+def test_default_sample_is_at_its_floor_on_a_large_zipf_corpus():
+    assert default_sample(10**7 // np.arange(1, 100_000)) == 5e-5
 
 
 @pytest.mark.parametrize("power", [0.75, 0, -0.5])

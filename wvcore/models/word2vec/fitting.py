@@ -12,15 +12,25 @@ from wvcore.training.continuing import copy_rows, inherit
 from wvcore.training.loop import run_epochs
 from wvcore.vocabulary.stages import SamplingStage
 
+_LEAST_RATE_SHARE = 0.03
 
-def _start_tables(trainer: WindowTrainer, job: TrainingJob) -> None:
+
+def _rate_share(settings: WindowSettings, job: TrainingJob, old: set[str]) -> float:
+    """The share of the usual rate at which to go on.
+
+    With little of the old data replayed, the full rate would pull the model towards the few texts that it now sees.
+    """
+    if settings.replay is None or job.start is None or "context" not in job.start.state:
+        return 1.0
+    new_share = sum(pack.tokens for pack in job.packs if pack.key not in old) / sum(pack.tokens for pack in job.packs)
+    return max(new_share, settings.replay**2, _LEAST_RATE_SHARE)
+
+
+def _start_tables(trainer: WindowTrainer, job: TrainingJob, rate_share: float) -> None:
     settings, start, words = trainer.settings, job.start, len(job.vocabulary)
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
-    fill_uniform(inputs, 1 / settings.dim, np.random.default_rng(job.seed))
-    if settings.weighs_positions:
-        weights = trainer.tables["positions"][:, : settings.dim]
-        earlier = start.state.get("positions") if start else None
-        weights[:] = earlier if earlier is not None and earlier.shape == weights.shape else 1
+    # At a low rate a new word moves little, so its random start must be as much smaller.
+    fill_uniform(inputs, rate_share / settings.dim, np.random.default_rng(job.seed))
     if start is None:
         return
     inherit(inputs, job.vocabulary, start, "word")
@@ -46,9 +56,13 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     assert isinstance(job.source, SamplingStage)
     old = set(job.start.manifest.get("packs", [])) if job.start else set()
     order = Order(job.packs, job.seed, old, 1.0 if settings.replay is None else settings.replay)
+    rate_share = _rate_share(settings, job, old)
+    settings = settings.model_copy(
+        update={"learning_rate": settings.learning_rate or rate_share * settings.default_rate()}
+    )
     threads = 1 if settings.distributed else job.threads
     trainer = WindowTrainer(settings, job.vocabulary, job.source.probabilities(), order, job.seed, threads)
-    _start_tables(trainer, job)
+    _start_tables(trainer, job, rate_share)
     if settings.distributed:
         from wvcore.distributed import run_distributed
 
@@ -60,12 +74,11 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
     matrix = trainer.composed() if scheme else inputs
     state = {"context": outputs} if settings.loss == "negative" else {}
-    if settings.weighs_positions:
-        state["positions"] = trainer.tables["positions"][:, : settings.dim]
-    if settings.vectors == "sum":
+    if settings.adds_context:
         state["word"], matrix = matrix, matrix + outputs
     sampling = job.source.manifest()
     resolved = {"epochs": trainer.epochs, "learning_rate": trainer.learning_rate, "sample": sampling["sample"]}
+    resolved |= {"vectors": "sum" if settings.adds_context else "word", "replicas": trainer.settings.replicas}
     training = {"losses": losses, "kept_share": sampling["kept_share"]}
     ngrams = NgramVectors(scheme, trainer.buckets, inputs[words:]) if scheme else None
     return Fitted(matrix, state, training, resolved, ngrams)

@@ -18,11 +18,10 @@ class WindowSettings(IterativeSettings):
     window: int = Field(5, ge=1, le=1000)
     shrink_windows: bool = True
     loss: Literal["negative", "hierarchical"] = "negative"
-    negatives: int = Field(5, ge=1, le=200)
+    negatives: int = Field(11, ge=1, le=200)  # with the centre word, two full blocks of outputs
     noise_power: float = Field(0.75, ge=-4, le=4)
     sample: float | None = Field(None, ge=0, le=1)
-    vectors: Literal["word", "sum"] = "word"
-    position_weights: bool | None = None
+    vectors: Literal["word", "sum"] | None = None
     replay: float | None = Field(None, ge=0, le=1)
     distributed: bool = False
     replicas: int | None = Field(None, ge=1, le=4096)
@@ -34,13 +33,7 @@ class WindowSettings(IterativeSettings):
             raise ValueError("replay needs init_from, to tell old data from new")
         if self.vectors == "sum" and self.loss == "hierarchical":
             raise ValueError('vectors = "sum" needs context vectors, and hierarchical softmax has none')
-        if self.position_weights and not self.averaged:
-            raise ValueError("position_weights apply to CBOW alone")
         return self
-
-    @property
-    def weighs_positions(self) -> bool:
-        return bool(self.position_weights)
 
     @property
     def averaged(self) -> bool:
@@ -56,10 +49,19 @@ class WindowSettings(IterativeSettings):
         return self.distributed
 
     def default_rate(self) -> float:
-        return 0.025
+        """CBOW's is higher because each context row takes only its share of the gradient."""
+        rate = 0.15 if self.averaged else 0.05
+        return rate / 2 if self.loss == "hierarchical" else rate
 
     def default_epochs(self, tokens: int) -> int:
-        return 5
+        """10 at 50 million tokens, halving with every thousandfold, between 5 and 20."""
+        return min(20, max(5, round(10 * (50e6 / tokens) ** 0.1)))
+
+    @property
+    def adds_context(self) -> bool:
+        """Whether word + context is published. Only CBOW without n-grams gains by it."""
+        by_default = self.averaged and self.loss == "negative" and self.ngram_scheme is None
+        return by_default if self.vectors is None else self.vectors == "sum"
 
     def memory_bytes(self, words: int) -> int:
         return 2 * words * self.dim * 4
@@ -86,9 +88,6 @@ class CbowSettings(WindowSettings):
     def averaged(self) -> bool:
         return True
 
-    def default_rate(self) -> float:
-        return 0.15
-
 
 class FastTextSettings(WindowSettings):
     kind: Literal["fasttext"] = "fasttext"
@@ -113,9 +112,6 @@ class FastTextSettings(WindowSettings):
         from wvcore.text.ngrams import NgramScheme
 
         return NgramScheme(self.min_n, self.max_n, self.buckets)
-
-    def default_rate(self) -> float:
-        return 0.15 if self.averaged else 0.05
 
     def memory_bytes(self, words: int) -> int:
         # Own rows, context rows and composed vectors; words seldom reach fewer buckets than their number.

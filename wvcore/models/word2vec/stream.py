@@ -46,8 +46,9 @@ class Order:
 
     def units(self, epoch: int) -> list[Unit]:
         wanted = np.ones(self._count, bool)
-        # Each epoch replays the next stretch of old units, so none repeats until all have had a turn.
-        replayed = int(np.ceil(self._replay * len(self._old)))
+        # Each epoch replays the next stretch of old units, so none repeats until all have had a turn. With no
+        # new unit, as when files were only deleted, it takes at least one.
+        replayed = max(int(np.ceil(self._replay * len(self._old))), int(len(self._old) == self._count))
         wanted[np.roll(self._old, -epoch * replayed)[replayed:]] = False
         random = np.random.default_rng([self._seed, epoch])
         shards, ordered = random.permutation(len(self._by_shard)), []

@@ -19,7 +19,6 @@ from wvcore.vocabulary.table import Vocabulary
 
 _MEASURED_WINDOWS = 500  # in each unit
 _FINAL_RATE_SHARE = 1e-4
-WEIGHT_RATE = 0.1
 # Copies of hot rows learn slowly at first, which a short run would feel; it is over quickly anyway.
 _UNITS_PER_THREAD_FOR_COPIES = 4
 _NO_ROWS = np.zeros(0, np.int32)
@@ -60,8 +59,6 @@ class WindowTrainer:
             "input": aligned_table(len(vocabulary) + len(self.buckets), settings.dim),
             "output": aligned_table(len(vocabulary), settings.dim),
         }
-        if settings.weighs_positions:
-            self.tables["positions"] = aligned_table(2 * settings.window, settings.dim)
         negatives = settings.negatives if settings.loss == "negative" else 0
         paths = huffman_paths(vocabulary.counts[:1] if negatives else vocabulary.counts)
         self._targets = Targets(negatives, -(-negatives // NOISE_USES), 2 * settings.window + 1, _NO_ROWS, *paths)
@@ -93,15 +90,13 @@ class WindowTrainer:
         settings, measure_every = self.settings, 1 + len(tokens) // _MEASURED_WINDOWS
         first, last = (self.learning_rate * max(1 - share, _FINAL_RATE_SHARE) for share in (turn.start, turn.stop))
         shape = settings.window, settings.shrink_windows, settings.averaged
-        plan = Pass(*shape, first, last, measure_every, 1 / self._threads, WEIGHT_RATE, seed)
+        plan = Pass(*shape, first, last, measure_every, 1 / self._threads, seed)
         inputs = new_view(self.tables["input"], self._hot_inputs, self._shift)
         outputs = new_view(self.tables["output"], self._hot_outputs, 0)
-        weights = self.tables.get("positions", self.tables["output"][:0])
-        positions = new_view(weights, np.arange(len(weights), dtype=np.int32), 0)
         ring = new_ring(settings.window if settings.ngram_scheme else 0, settings.dim, self._most_parts)
         scratch = new_scratch(settings.window, settings.negatives, settings.dim)
         targets = self._targets._replace(noise=noise)
-        train_windows(tokens, bounds, plan, inputs, outputs, positions, self._subwords, targets, ring, scratch)
+        train_windows(tokens, bounds, plan, inputs, outputs, self._subwords, targets, ring, scratch)
         total, predictions, terms = (scratch.loss * measure_every).tolist()
         return Loss(total, predictions, terms * math.log(2))
 

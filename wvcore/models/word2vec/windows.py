@@ -10,7 +10,6 @@ from wvcore.kernels.random import below, random_bits
 from wvcore.kernels.rows import add_scaled, aligned_table, average, prefetch_row, subtract
 from wvcore.kernels.simd import NARROW_LANES, from_bits, splat_narrow
 from wvcore.models.word2vec.hot_rows import WINDOWS_BETWEEN_MERGES, View, merge, row_bytes_of, row_of
-from wvcore.models.word2vec.positions import spread_move, weighted_average
 from wvcore.models.word2vec.step import INPUTS, OUTPUTS, loss_of, update
 from wvcore.models.word2vec.subwords import Ring, Subwords, close_slot, open_slot, prefetch_word, slot_of
 from wvcore.models.word2vec.targets import Targets, list_outputs
@@ -26,7 +25,6 @@ class Pass(NamedTuple):
     last_rate: float
     measure_every: int  # windows between two whose loss is taken
     thread_share: float  # of each change to a hot row
-    weight_rate: float
     seed: int
 
 
@@ -72,23 +70,16 @@ def _predict(
 
 @inlined
 def _train_window(
-    count: int, plan: Pass, weights: int, outputs: int, labels: int, rate: float, measure: bool, scratch: Scratch
+    count: int, averaged: bool, outputs: int, labels: int, rate: float, measure: bool, scratch: Scratch
 ) -> None:
-    """`weights` is the address of the first context word's position weights, or 0 without them."""
-    averaged = plan.averaged
     contexts, row_bytes, mean = pointer(scratch.contexts), 4 * scratch.rows.shape[1], address(scratch.rows)
-    if weights:
-        weighted_average(contexts, count, weights, mean, mean + row_bytes, row_bytes)
-    elif averaged:
+    if averaged:
         average(contexts, count, mean, mean + row_bytes, row_bytes)
     inputs = pointer(scratch.mean) if averaged else contexts
     _predict(inputs, 1 if averaged else count, outputs, labels, rate, measure, scratch)
     if averaged:
-        subtract(mean, mean + row_bytes, row_bytes)
-    if weights:
-        spread_move(contexts, count, weights, mean, plan.weight_rate, row_bytes)
-    elif averaged:
         # The mean moves by 1/count of a move in one context row, so each row takes that share of its gradient.
+        subtract(mean, mean + row_bytes, row_bytes)
         for index in range(count):
             add_scaled(contexts[index], 1.0 / count, mean, row_bytes)
 
@@ -112,7 +103,6 @@ def train_windows(
     plan: Pass,
     inputs: View,
     outputs: View,
-    positions: View,
     subwords: Subwords,
     targets: Targets,
     ring: Ring,
@@ -128,7 +118,6 @@ def train_windows(
         if position % WINDOWS_BETWEEN_MERGES == 0 or position == end:
             merge(inputs, plan.thread_share)
             merge(outputs, plan.thread_share)
-            merge(positions, plan.thread_share)
         if composed:
             _slide_ring(inputs, subwords, tokens, ring, position, window)
         elif position + window + 3 < len(tokens):
@@ -147,6 +136,5 @@ def train_windows(
             contexts[index] = slot_of(ring, other) if composed else row_of(inputs, words[other])
         listed, labels = list_outputs(outputs, targets, tokens, position, pointer(scratch.outputs))
         rate = plan.first_rate + rate_step * position
-        weights = row_of(positions, first - position + window) if len(positions.hot) else 0
-        _train_window(count, plan, weights, listed, labels, rate, until_measured == 0, scratch)
+        _train_window(count, plan.averaged, listed, labels, rate, until_measured == 0, scratch)
         until_measured = (until_measured or plan.measure_every) - 1
