@@ -168,7 +168,8 @@ class SparkRunner:
             ) from None
         except WvError as error:
             if any(sign in str(error) for sign in _WRONG_PYTHON):
-                raise UserError(f"{str(error).splitlines()[0]}\n{PYTHON_ADVICE}") from None
+                cause = str(error).splitlines()[0].partition(": ")[2]
+                raise UserError(f"The executors cannot use {context.pythonExec}: {cause}\n{PYTHON_ADVICE}") from None
             raise
         for report in reports:
             judge_survey(report)

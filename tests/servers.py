@@ -135,6 +135,8 @@ class Standalone:
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_DAEMON_JAVA_OPTS": f"{QUICK_JVM} -Dspark.master.rest.enabled=false",
             "AWS_EC2_METADATA_DISABLED": "true",
+            # These choose the arithmetic, and results are compared byte for byte with this process's.
+            **{name: value for name, value in os.environ.items() if name.startswith(("OPENBLAS_", "NUMBA_CPU_"))},
         }
         for name in ("master", "worker0", "worker1"):
             (folder / name).mkdir()
