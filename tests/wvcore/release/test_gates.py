@@ -138,7 +138,7 @@ def test_a_run_killed_before_it_promoted_respects_a_rollback_made_since(team):
 def test_divergence_leaves_the_promoted_version_alone(team):
     team.run(models={"glove": {"dim": 16}})
     with pytest.raises(UserError, match=r"diverged.*models\.glove\.learning_rate"):
-        team.run(models={"glove": {"dim": 16, "learning_rate": 1000}})
+        team.run(models={"glove": {"dim": 16, "learning_rate": 1000, "adagrad": "coordinate"}})
     assert team.versions("glove") == [team.latest("glove")] == ["v0001"]
 
 
