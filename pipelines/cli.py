@@ -55,6 +55,9 @@ def execute(arguments: Sequence[str]) -> int:
     except OSError as error:
         complain(str(error))
         return 1
+    except MemoryError:
+        complain("Out of memory. Lower the model's dim or vocab.max_size, or raise vocab.min_count.")
+        return 1
     except KeyboardInterrupt:
         complain("Stopped. The same command carries on from here.")
         return 1

@@ -1,11 +1,12 @@
 """The stages that a run's settings call for, in order. Planning reads listings and manifests, and writes nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wvcore.artifacts.files import read_manifest, read_text_pipeline
 from wvcore.artifacts.versions import Versions
 from wvcore.corpus.stages import corpus_stage
 from wvcore.evaluation.stage import EvaluateStage, split_corpus
+from wvcore.progress import log
 from wvcore.release.stage import Candidate, PublishStage
 from wvcore.settings.run import RunSettings
 from wvcore.shards.stages import CorpusStage
@@ -25,14 +26,21 @@ class Plan:
 
 def _frozen_text(request: Request) -> TextPipeline | None:
     """The phrases and merges that a continued model keeps."""
-    version = request.origin.version if request.origin else None
-    if version and request.origin and request.origin.is_own:
+    origin = request.origin
+    if origin is None or origin.version is None:
+        return None
+    if made := origin.is_own and request.versions.newest_with("request", request.key):
         # An unchanged request must plan the stages that it planned before its own version existed.
-        version = request.versions.newest_with("request", request.key) or version
-        manifest = read_manifest(version)
-        if manifest.get("keys", {}).get("request") == request.key and not manifest["training"]["continued"]:
-            return None
-    return read_text_pipeline(version) if version else None
+        text = read_text_pipeline(made)
+        used = {key for stage in read_manifest(made)["stages"].values() for key in stage["settings"]}
+        return replace(
+            text, phrases=text.phrases if "frozen" in used else None, bpe=text.bpe if "given" in used else None
+        )
+    text = read_text_pipeline(origin.version)
+    for section, kept in (("phrases", text.phrases), ("bpe", text.bpe)):
+        if kept is not None:
+            log.info("%s keeps the %s of %s, whatever [%s] says.", request.name, section, origin.version, section)
+    return text
 
 
 def plan_training(name: str, run: RunSettings, corpus: CorpusStage) -> TrainStage:
@@ -49,7 +57,10 @@ def plan_training(name: str, run: RunSettings, corpus: CorpusStage) -> TrainStag
         from wvcore.bpe.stages import with_pieces
 
         corpus = with_pieces(corpus, run.bpe, frozen.bpe if frozen else None)
-    return TrainStage(request, VocabularyStage(corpus, run.vocab))
+    trained = TrainStage(request, VocabularyStage(corpus, run.vocab))
+    if origin and origin.version is None and not trained.done():
+        origin.model  # noqa: B018  # another tool's file is read now, so that a bad one stops the run before any work
+    return trained
 
 
 def plan_run(run: RunSettings) -> Plan:

@@ -1,8 +1,11 @@
 """One stage puts a tokenizer.json in OUT/bpe, and the next splits a corpus's tokens into its pieces."""
 
 from abc import abstractmethod
+from collections import Counter
 from dataclasses import replace
 from functools import partial
+
+import pyarrow as pa
 
 from wvcore.errors import UserError
 from wvcore.runner import Runner
@@ -63,22 +66,25 @@ def read_tokenizer(name: str) -> str:
     try:
         with file.open() as source:
             description = source.read(_LARGEST_FILE).decode("utf-8-sig")
-        Pieces(description)
+        pieces = Pieces(description)
     except Exception as error:  # the tokenizers package raises plain Exception
         raise UserError(f"Cannot use {file} as bpe.tokenizer: {error}. Name a Hugging Face tokenizer.json.") from None
+    pieces.encode(pa.array(["\U00013000"]))  # a hieroglyph: fails now if unknown letters would fail later
     return description
 
 
 def split_into_pieces(file: Location, pack: Pack, writer: PackWriter) -> Record:
-    pieces, lost = Pieces(file.read_bytes().decode()), 0
+    pieces, lost, unknown = Pieces(file.read_bytes().decode()), 0, 0
     for shard in pack.shards:
         words = shard.words()
         encoded = pieces.encode(words["word"].combine_chunks())
         lost += int(words["count"].to_numpy()[encoded.value_lengths().to_numpy() == 0].sum())
         for runs in shard.groups():
-            writer.add(Runs(*expand(encoded, runs.ids, runs.offsets), runs.documents, runs.continues))
+            ids, offsets = expand(encoded, runs.ids, runs.offsets)
+            unknown += int((ids == pieces.unknown_id).sum())
+            writer.add(Runs(ids, offsets, runs.documents, runs.continues))
         writer.end_shard(pieces.strings)
-    return {"tokens_without_pieces": lost}
+    return {"dropped": {"tokens that BPE has no piece for": lost, "letters that BPE made its unknown piece": unknown}}
 
 
 class PieceStage(CorpusStage):
@@ -92,9 +98,9 @@ class PieceStage(CorpusStage):
     def build(self, runner: Runner) -> Record:
         decided_by, rewrite = ["bpe", self._merges.manifest()["digest"]], partial(split_into_pieces, self._merges.file)
         packs = rewrite_packs(runner, self.name, self.out, [(p, decided_by, rewrite) for p in self._corpus.packs()])
-        dropped = self._corpus.manifest()["summary"].get("dropped", {})
-        if lost := sum(pack.details["tokens_without_pieces"] for pack in packs):
-            dropped = dropped | {"tokens that bpe.tokenizer has no piece for": lost}
+        dropped = Counter(self._corpus.manifest()["summary"].get("dropped", {}))
+        for pack in packs:
+            dropped += pack.details["dropped"]
         return derived_record(self._corpus, packs, {"dropped": dropped})
 
 

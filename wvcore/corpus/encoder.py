@@ -20,6 +20,7 @@ from wvcore.shards.writer import PackWriter
 from wvcore.text.tokenizer import Tokenizer
 
 SHARD_WORDS = 1 << 20
+_USUAL_WORDS = 1 << 18  # in a pack; starting this large spares the tables several rebuilds
 _TABLE_BYTES = 1 << 26
 _LINE_ENDS_TO_BREAK = {"line": 1, "paragraph": 2, "record": 1 << 62}
 
@@ -56,11 +57,11 @@ class Encoder:
         return Runs(ids, offsets, documents[items], joined[items] & (np.diff(items, prepend=-1) > 0))
 
     def _start_shard(self) -> None:
-        self.words = StringTable()
+        self.words = StringTable(_USUAL_WORDS)
         self._forget_chunks()
 
     def _forget_chunks(self) -> None:
-        self._chunks = StringTable()
+        self._chunks = StringTable(_USUAL_WORDS)
         self._chunk_bounds, self._chunk_words = np.zeros(1, np.int32), np.zeros(0, np.int32)
 
     def _encode_lists(self, lists: pa.LargeListArray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import numba
-from numba.core import caching
+from numba.core import caching, codegen, config
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,7 +46,9 @@ def source_digest(module: str) -> str:
     modules = [module]
     for name in modules:
         modules += [imported for imported in dict.fromkeys(_source_and_imports(name)[1]) if imported not in modules]
-    sources = [numba.__version__, *(_source_and_imports(name)[0] for name in modules)]
+    # Numba numbers a kernel's files without a lock, so machines that share a home must not share a folder.
+    target = f"{numba.__version__} {config.CPU_NAME} {config.CPU_FEATURES} {codegen.get_host_cpu_features()}"
+    sources = [target, *(_source_and_imports(name)[0] for name in modules)]
     return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:20]
 
 

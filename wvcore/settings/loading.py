@@ -1,6 +1,7 @@
 """From a run file and command-line flags to checked settings."""
 
 import difflib
+import re
 import tomllib
 import typing
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from wvcore.storage.location import Location, without_secrets
 
 Table = dict[str, Any]
 S = TypeVar("S", bound=BaseModel)
+_KEY_PART = re.compile(r'"([^"]*)"|([^."]+)')
 _LARGEST_RUN_FILE = 16 << 20
 
 
@@ -108,13 +110,13 @@ def _assign(table: Table, path: Sequence[str], value: Any, replace: bool = True)
 def _parse_override(override: str) -> tuple[list[str], Any]:
     """The value is TOML where it parses as TOML, and otherwise a string."""
     key, equals, text = override.partition("=")
-    if not equals or not key.strip():
+    if not equals or not key.strip('." '):
         raise UserError(f"--set takes KEY=VALUE, as in --set models.sgns.dim=300, but got {override!r}.")
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         value = text
-    return key.strip().split("."), value
+    return [quoted or bare.strip() for quoted, bare in _KEY_PART.findall(key)], value
 
 
 def load_settings(
@@ -125,8 +127,15 @@ def load_settings(
     overrides: Sequence[str] = (),
 ) -> RunSettings:
     """Flags win over the file. `inputs` replace the file's; `models` are added to its."""
+    for name in inputs[1:] if file is None else ():
+        if name.endswith(".toml"):
+            raise UserError(
+                f"{name} comes after --input, so it would be read as text. Put the run file before --input."
+            )
     table = read_run_file(file) if file is not None else {}
     if inputs:
+        _assign(table, ["corpus", "sources"], [])
+        table["corpus"].pop("table", None)
         _assign(table, ["corpus", "input"], list(inputs))
     if out is not None:
         table["out"] = out

@@ -17,6 +17,8 @@ from wvcore.storage.stage import MANIFEST
 
 GROUP_TOKENS = 1 << 18
 RUN_TOKENS = 1 << 16
+# Storing the ids' bytes plane by plane makes them smaller, and twice as quick to compress.
+_OPTIONS: Record = {"write_statistics": False, "column_encoding": {"tokens.list.element": "BYTE_STREAM_SPLIT"}}
 
 
 def _cut_long_runs(runs: Runs) -> Runs:
@@ -112,7 +114,7 @@ class PackWriter:
     def _write_group(self, runs: Runs) -> None:
         if not self._group_tokens:
             file = shard_file(self._location, "runs", len(self._shards))
-            self._parquet = self._open_file.enter_context(parquet_writer(file, SCHEMA, write_statistics=False))
+            self._parquet = self._open_file.enter_context(parquet_writer(file, SCHEMA, **_OPTIONS))
         self._parquet.write_table(runs.to_table(), row_group_size=len(runs))
         self._group_tokens.append(len(runs.ids))
         counts = np.bincount(runs.ids, minlength=len(self._counts))

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 from tokenizers import Tokenizer
 
+from wvcore.errors import UserError
+
 _BATCH_WORDS = 20_000
 
 
@@ -25,12 +27,22 @@ class Pieces:
         by_id = {id_: piece for piece, id_ in self._tokenizer.get_vocab().items()}
         self.strings = pa.array([by_id.get(id_, "") for id_ in range(max(by_id, default=0) + 1)], pa.large_string())
 
+    @property
+    def unknown_id(self) -> int:
+        """The piece that stands for unknown letters, or -1."""
+        model = self._description["model"]
+        found = self._tokenizer.token_to_id(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
+        return -1 if found is None else found
+
     def encode(self, words: pa.Array) -> pa.LargeListArray:
         """Each word's pieces, as indices into `strings`."""
         kind, parts = pa.large_list(pa.int32()), []
         for start in range(0, max(len(words), 1), _BATCH_WORDS):
             texts = [self._lead + word for word in words[start : start + _BATCH_WORDS].to_pylist()]
-            encodings = self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+            try:
+                encodings = self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+            except Exception as error:  # the tokenizers package raises plain Exception
+                raise UserError(f"bpe.tokenizer cannot split every word ({error}). Give it an unknown token.") from None
             parts.append(pa.array([encoding.ids for encoding in encodings], kind))
         return pa.concat_arrays(parts)
 

@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from wvcore.corpus.stages import memory_stage
 from wvcore.errors import UserError
 from wvcore.plan import plan_training
@@ -19,6 +21,15 @@ _TOP_LEVEL = ("seed", "threads", "tokenizer", "phrases", "bpe")
 _VOCABULARY = ("min_count", "max_size")
 
 
+def _plain(value: Any) -> Any:
+    """Paths and NumPy numbers as a run file would hold them."""
+    if isinstance(value, dict):
+        return {key: _plain(inner) for key, inner in value.items()}
+    return (
+        os.fspath(value) if isinstance(value, os.PathLike) else value.item() if isinstance(value, np.generic) else value
+    )
+
+
 def train(texts: Iterable[str] | Iterable[Sequence[str | int]], kind: str = "sgns", **settings: Any) -> Vectors:
     """Train a model on strings, which are tokenized, or on token lists, which are taken as they are.
 
@@ -27,7 +38,7 @@ def train(texts: Iterable[str] | Iterable[Sequence[str | int]], kind: str = "sgn
     """
     if isinstance(texts, str | bytes | os.PathLike):
         raise UserError("train takes many texts. Pass a list of strings, or an open file to read its lines.")
-    settings = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in settings.items()}
+    settings = _plain(settings)
     table = {key: settings.pop(key) for key in _TOP_LEVEL if key in settings}
     table["vocab"] = {key: settings.pop(key) for key in _VOCABULARY if key in settings}
     run = run_settings(table | {"models": {kind: settings | {"kind": kind}}})

@@ -16,8 +16,8 @@ from wvcore.storage.cache import read_ahead
 from wvcore.storage.location import Location
 from wvcore.training.checkpoints import Checkpoints, Cursor
 
-# A loss this many times an untrained model's has blown up: in one unit, or over a whole epoch.
-_UNIT_LIMIT, _EPOCH_LIMIT = 20.0, 1.5
+# A loss this many times an untrained model's has blown up: in one unit, over an epoch, or over the last epoch.
+_UNIT_LIMIT, _EPOCH_LIMIT, _FINAL_LIMIT = 20.0, 1.5, 1.08
 
 
 class Loss(NamedTuple):
@@ -108,7 +108,7 @@ def is_finite(table: np.ndarray) -> bool:
 
 def end_epoch(name: str, trainer: Trainer, cursor: Cursor, seconds: float) -> Cursor:
     loss = Loss(*cursor.loss)
-    _check_loss(name, trainer, cursor.epoch, loss, _EPOCH_LIMIT)
+    _check_loss(name, trainer, cursor.epoch, loss, _FINAL_LIMIT if cursor.epoch + 1 == trainer.epochs else _EPOCH_LIMIT)
     mean = loss.total / loss.count if loss.count else None
     shown = "no pairs" if mean is None else f"loss {mean:.4f}"
     log.info("train:%s: epoch %d of %d, %s, %.1f s", name, cursor.epoch + 1, trainer.epochs, shown, seconds)

@@ -19,8 +19,11 @@ from wvcore.training.loop import is_finite
 from wvcore.training.memory import require_memory
 from wvcore.training.origin import Origin
 from wvcore.vocabulary.stages import VocabularyStage
+from wvcore.vocabulary.table import Vocabulary
 
 FEW_TOKENS = 1_000_000
+# Part of the key: raise it when a default that follows the data changes, since settings show those as None.
+_DEFAULTS_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class Request:
         """Leaves out which of its own versions a model goes on from, or a schedule would retrain for ever."""
         start = self.origin and ("own" if self.origin.is_own else self.origin.identity())
         text = self.run.model_dump(include={"vocab", "phrases", "bpe", "seed"})
-        return fingerprint(self.name, self.corpus.key, text, self.settings.model_dump(exclude={"init_from"}), start)
+        settings = self.settings.model_dump(exclude={"init_from"})
+        return fingerprint(_DEFAULTS_VERSION, self.name, self.corpus.key, text, settings, start)
 
 
 class TrainStage(Stage):
@@ -83,7 +87,7 @@ class TrainStage(Stage):
         name, run, start = request.name, request.run, request.origin.model if request.origin else None
         require_memory(name, self.settings, len(vocabulary))
         warnings = _warnings(name, int(vocabulary.counts.sum()))
-        packs = corpus.packs()
+        packs, inherited = corpus.packs(), start and _inherited(name, start, vocabulary)
         job = TrainingJob(name, vocabulary, packs, self.source, run.seed, run.threads, runner, checkpoints, start)
         with disk_cache(run.storage):
             fitted = self.settings.fit(job)
@@ -103,12 +107,21 @@ class TrainStage(Stage):
             "packs": [pack.key for pack in packs],
             "corpus": corpus.manifest()["summary"],
             "vocabulary": self.vocabulary.manifest()["summary"],
-            "training": {"threads": run.threads, "continued": start is not None} | fitted.training,
+            "training": {"threads": run.threads, "continued": inherited} | fitted.training,
             "timings": {stage.name: stage.manifest()["seconds"] for stage in stages},
             "warnings": warnings,
         }
         words, counts = vocabulary.words, vocabulary.counts
         return Model(words, counts, fitted.matrix, corpus.text(), fitted.ngrams, fitted.state, manifest)
+
+
+def _inherited(name: str, start: Model, vocabulary: Vocabulary) -> Record:
+    kept = int((vocabulary.ids_of(start.words) >= 0).sum())
+    if not kept:
+        raise UserError(f"{name} shares no word with its init_from. Check that both were tokenized alike, or drop it.")
+    new, dropped = len(vocabulary) - kept, len(start.words) - kept
+    log.info("train:%s: %d words carried over, %d new, %d no longer in the vocabulary", name, kept, new, dropped)
+    return {"inherited_words": kept, "new_words": new, "dropped_words": dropped}
 
 
 def _warnings(name: str, tokens: int) -> list[str]:

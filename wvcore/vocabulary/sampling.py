@@ -2,6 +2,8 @@
 
 import numpy as np
 
+# Names `default_sample` in a key: change it with the rule.
+DEFAULT_RULE = "default-1"
 # sqrt(r) + r reaches 1 at this r, so a word is thinned only once its frequency passes sample / _UNTHINNED.
 _UNTHINNED = (3 - 5**0.5) / 2
 

@@ -14,7 +14,7 @@ from wvcore.storage.parquet import read_table, write_table
 from wvcore.storage.records import Record
 from wvcore.storage.stage import Stage
 from wvcore.vocabulary.counting import by_rank, merge_counts, split_counts
-from wvcore.vocabulary.sampling import default_sample, keep_probability, noise_probability
+from wvcore.vocabulary.sampling import DEFAULT_RULE, default_sample, keep_probability, noise_probability
 from wvcore.vocabulary.table import PART, Vocabulary
 
 _ENTRIES_PER_TASK = 4_000_000
@@ -62,7 +62,7 @@ class SamplingStage(Stage):
     needs_cluster = False
 
     def __init__(self, vocabulary: VocabularyStage, sample: float | None, noise_power: float) -> None:
-        settings = {"sample": sample, "noise_power": noise_power}
+        settings = {"sample": DEFAULT_RULE if sample is None else sample, "noise_power": noise_power}
         super().__init__("sampling", vocabulary.out, "sampling", [vocabulary], settings)
         self._vocabulary, self._sample, self._noise_power = vocabulary, sample, noise_power
 

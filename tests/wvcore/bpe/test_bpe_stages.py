@@ -60,3 +60,24 @@ def test_a_file_that_is_no_tokenizer_is_refused(tmp_path):
     (tmp_path / "vocab.json").write_text('{"a": 1}')
     with pytest.raises(wvcore.UserError, match=r"vocab\.json as bpe\.tokenizer"):
         wvcore.train(CORPUS.lines, bpe={"tokenizer": str(tmp_path / "vocab.json")})
+
+
+def test_rare_letters_outlast_the_scaling_and_need_room():
+    letters = [chr(0x4E00 + number) for number in range(200)]
+    vocabulary = Vocabulary(pa.array(["the", *letters]), np.array([10**9] + [50] * 200))
+    pieces = Pieces(learn_merges(vocabulary, 1000))
+    assert pieces.strings.take(pieces.encode(pa.array(letters)).flatten()).to_pylist() == letters
+    with pytest.raises(wvcore.UserError, match="407 pieces"):
+        learn_merges(vocabulary, 300)
+
+
+@pytest.mark.parametrize("unknown", [0, None])
+def test_unknown_letters_are_counted_or_refused(unknown, tmp_path):
+    Tokenizer(models.Unigram([("?", -9.0), ("a", -1.0)], unknown)).save(str(tmp_path / "tokenizer.json"))
+    corpus, settings = ListedCorpus(tmp_path, [[["a", "ab", "b"]]]), BpeSettings(tokenizer=f"{tmp_path}/tokenizer.json")
+    if unknown is None:
+        with pytest.raises(wvcore.UserError, match="unknown token"):
+            with_pieces(corpus, settings, None)
+    else:
+        dropped = complete(with_pieces(corpus, settings, None)).manifest()["summary"]["dropped"]
+        assert dropped == {"letters that BPE made its unknown piece": 2}

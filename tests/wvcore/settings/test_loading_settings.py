@@ -53,3 +53,12 @@ def test_an_unreadable_run_file_is_explained(content, message, tmp_path):
     (tmp_path / "run.toml").write_bytes(content)
     with pytest.raises(UserError, match=message):
         load_settings(str(tmp_path / "run.toml"))
+
+
+def test_a_run_file_after_the_input_is_not_trained_on():
+    with pytest.raises(UserError, match="before --input"):
+        load_settings(None, ["data", "run.toml"])
+
+
+def test_a_quoted_key_keeps_its_dots_and_loses_its_quotes():
+    assert load_settings(overrides=['spark.conf."spark.a.b"=1']).spark.conf == {"spark.a.b": 1}

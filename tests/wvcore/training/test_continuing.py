@@ -51,6 +51,23 @@ def test_new_words_are_learnt_and_old_ones_kept_without_any_old_data(kind, night
     assert set(night(model | {"epochs": 1})[0].words) == set(OLD.words)
 
 
+def test_a_new_word_that_only_old_text_holds_is_trained(night, tmp_path):
+    (tmp_path / "text/rare.txt").write_text(f"rare {OLD.words[0]}\n" * 4)
+    night({"kind": "sgns", "replay": 0.0})
+    NEW.write(tmp_path / "text/new.txt")
+    vectors, _ = night({"kind": "sgns", "replay": 0.0}, vocab={"min_count": 2})
+    assert abs(vectors["rare"]).max() > 2 / 16
+    counts = vectors.model.manifest["training"]["continued"]
+    assert counts == {"inherited_words": 200, "new_words": 201, "dropped_words": 0}
+
+
+def test_adding_phrases_to_a_continued_model_retrains_once(night):
+    model = {"kind": "sgns", "epochs": 1}
+    night(model)
+    assert "train:m" in night(model, phrases={})[1]
+    assert night(model, phrases={})[1] == []
+
+
 def test_phrases_and_merges_stay_frozen_and_an_unchanged_night_does_nothing(night, tmp_path):
     model, sections = {"kind": "sgns", "epochs": 1}, {"phrases": {}, "bpe": {"vocab_size": 500}}
     (tmp_path / "text/cities.txt").write_text("new york\n" * 50)
@@ -72,5 +89,7 @@ def test_another_tools_vectors_are_the_starting_point(kind, tmp_path):
     ours = wvcore.train(OLD.lines, kind, dim=16, epochs=1, learning_rate=1e-9, init_from=tmp_path / "theirs.txt")
     np.testing.assert_allclose([ours[word] for word in OLD.words[:150]], theirs.vectors, atol=1e-4)
     assert len(ours) == 200
+    with pytest.raises(wvcore.UserError, match="shares no word"):
+        wvcore.train(NEW.lines, kind, dim=np.int64(16), init_from=tmp_path / "theirs.txt")
     with pytest.raises(wvcore.UserError, match="has dim 16"):
         wvcore.train(OLD.lines, kind, init_from=tmp_path / "theirs.txt")

@@ -73,3 +73,15 @@ def test_the_loss_does_not_depend_on_the_thread_count(loss):
     one, four = (vectors.model.manifest["training"]["losses"] for vectors in trained)
     np.testing.assert_allclose(one, four, rtol=0.04)
     assert corpus.precision(trained[1].words, trained[1].matrix) > 0.95
+
+
+@pytest.mark.parametrize("kind", ["sgns", "cbow"])
+def test_a_model_that_ends_worse_than_it_began_is_refused(kind):
+    with pytest.raises(wvcore.UserError, match="diverged"):
+        wvcore.train(Planted(tokens=10_000).lines, kind, learning_rate=1000, epochs=3, dim=32, threads=1)
+
+
+@pytest.mark.parametrize("loss", ["negative", "hierarchical"])
+@pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
+def test_text_with_nothing_to_learn_is_not_called_diverged(kind, loss):
+    assert len(wvcore.train(Planted(tokens=20_000, purity=0).lines, kind, loss=loss, epochs=1)) == 200

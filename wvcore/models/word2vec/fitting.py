@@ -1,12 +1,15 @@
 """From a training job to vectors: start the tables, run the epochs, and compose what is published."""
 
 import numpy as np
+import pyarrow.compute as pc
 
+from wvcore.errors import UserError
 from wvcore.kernels.rows import fill_uniform
 from wvcore.models.base import Fitted, TrainingJob
 from wvcore.models.word2vec.settings import WindowSettings
 from wvcore.models.word2vec.stream import Order
 from wvcore.models.word2vec.trainer import WindowTrainer
+from wvcore.progress import log
 from wvcore.text.ngrams import NgramVectors
 from wvcore.training.continuing import copy_rows, inherit
 from wvcore.training.loop import run_epochs
@@ -15,15 +18,29 @@ from wvcore.vocabulary.stages import SamplingStage
 _LEAST_RATE_SHARE = 0.03
 
 
-def _rate_share(settings: WindowSettings, job: TrainingJob, old: set[str]) -> float:
-    """The share of the usual rate at which to go on.
+def _old_packs(settings: WindowSettings, job: TrainingJob) -> set[str]:
+    """The packs of which only the `replay` share need be read: none, unless the earlier model holds all they teach."""
+    if settings.replay is None or job.start is None:
+        return set()
+    old = set(job.start.manifest.get("packs", []))
+    learnable = np.zeros(len(job.vocabulary) + 1, bool)  # the last takes the -1 of words outside the vocabulary
+    learnable[job.vocabulary.ids_of(job.start.words)] = learnable[-1] = True
+    for shard in (shard for pack in job.packs if pack.key not in old for shard in pack.shards):
+        learnable[job.vocabulary.ids_of(shard.words().filter(pc.field("count") > 0)["word"])] = True
+    if settings.loss == "hierarchical" or "context" not in job.start.state:
+        reason = "its output rows start from zero"
+    elif not learnable.all():
+        reason = "some words that are new to its vocabulary occur only in old text"
+    else:
+        return old
+    log.info("train:%s: reading the whole corpus despite replay, since %s", job.name, reason)
+    return set()
 
-    With little of the old data replayed, the full rate would pull the model towards the few texts that it now sees.
-    """
-    if settings.replay is None or job.start is None or "context" not in job.start.state:
-        return 1.0
+
+def _rate_share(job: TrainingJob, old: set[str], replay: float) -> float:
+    """With little of the old data replayed, the full rate would pull the model towards the few texts that it sees."""
     new_share = sum(pack.tokens for pack in job.packs if pack.key not in old) / sum(pack.tokens for pack in job.packs)
-    return max(new_share, settings.replay**2, _LEAST_RATE_SHARE)
+    return max(new_share, replay**2, _LEAST_RATE_SHARE)
 
 
 def _start_tables(trainer: WindowTrainer, job: TrainingJob, rate_share: float) -> None:
@@ -54,9 +71,10 @@ def _solve_own_rows(trainer: WindowTrainer, known: np.ndarray) -> None:
 
 def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     assert isinstance(job.source, SamplingStage)
-    old = set(job.start.manifest.get("packs", [])) if job.start else set()
-    order = Order(job.packs, job.seed, old, 1.0 if settings.replay is None else settings.replay)
-    rate_share = _rate_share(settings, job, old)
+    if len(job.vocabulary) < 2:
+        raise UserError(f"{job.name} has one word in its vocabulary, so no pair to tell apart. Lower vocab.min_count.")
+    old, replay = _old_packs(settings, job), settings.replay or 0.0
+    order, rate_share = Order(job.packs, job.seed, old, replay), _rate_share(job, old, replay)
     settings = settings.model_copy(
         update={"learning_rate": settings.learning_rate or rate_share * settings.default_rate()}
     )
