@@ -38,11 +38,12 @@ def _order(column: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return whole.astype(np.int64), numbers - whole, flags(values.is_valid())
 
 
-def _events(rows: Rows, file: OpenPiece) -> pa.Table:
+def _events(rows: Rows, file: OpenPiece, may_be_padded: bool) -> pa.Table:
     settings, keep = file.settings, selected(rows, file)
     assert settings.group_by
     groups, items = as_text(scalar_column(rows, settings.group_by, file)), rows.columns[settings.text_field[0]]
-    items = items if is_list(items) else items.cast(TEXTS)
+    if not is_list(items):
+        items = as_text(items) if may_be_padded else items.cast(TEXTS)
     is_whole = flags(groups.is_valid()) & flags((items if is_list(items) else as_text(items)).is_valid())
     whole, fraction, is_ordered = np.zeros(len(keep), np.int64), np.zeros(len(keep)), keep
     if settings.order_by:
@@ -59,7 +60,7 @@ def _events(rows: Rows, file: OpenPiece) -> pa.Table:
 
 
 def events_of(file: OpenPiece, kind: str) -> Iterator[pa.Table]:
-    return (_events(rows, file) for rows in rows_of(file, kind))
+    return (_events(rows, file, kind in ("csv", "tsv")) for rows in rows_of(file, kind))
 
 
 def sequences_of(events: pa.Table) -> Batch:

@@ -7,3 +7,4 @@ UNBROKEN_BYTES = 1 << 23  # text with nowhere to cut it is refused past this
 RECORD_BYTES = 1 << 26  # a larger JSON record, table row or WikiExtractor line is refused
 ROW_LINES = 1_000_000  # so is a CSV row of more lines
 EXPANSION_FREE_BYTES = 1 << 28  # an archive may expand to this at any ratio
+EXPANSION_FREE_PROSE_BYTES = 1 << 31  # and to this, if what it repeats is sentences

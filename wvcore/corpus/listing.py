@@ -12,6 +12,8 @@ from wvcore.storage.location import Location
 
 _CHECKSUMS = re.compile(r"(\.(crc|md5|sha\d*(sum)?)|^(md5|sha\d+)sums(\.txt)?)$", re.IGNORECASE)
 _MARKERS = re.compile(r"_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+|_MACOSX|_pycache__)$")
+_NOTES = re.compile(r"(readme|licen[cs]e|copying|notice)(\.(md|txt|rst))?$", re.IGNORECASE)
+_TABLES = re.compile(r"\.(parquet|jsonl|ndjson|json|csv|tsv)(\.\w+)?$", re.IGNORECASE)
 _TABLE_LOGS = ("_delta_log", ".hoodie")
 _OUTPUT_FOLDERS = ("tokens", "corpus", "vocab", "sampling", "cooccurrence", "models")
 _STAMPS = (
@@ -68,7 +70,18 @@ def list_input(names: Sequence[str], out: Location) -> Listing:
             if identity not in files or file.named:
                 files[identity] = file
     listing.files = sorted(files.values(), key=lambda file: file.location.url)
+    _pass_over_notes(listing)
     return listing
+
+
+def _pass_over_notes(listing: Listing) -> None:
+    """A data set's README is not its data. Among other text files, a README is text like them."""
+    notes = {file for file in listing.files if not file.named and _NOTES.match(file.location.name)}
+    others = [file for file in listing.files if file not in notes] if notes else []
+    if others and all(_TABLES.search(file.location.name) for file in others):
+        listing.files = others
+        for file in sorted(notes, key=str):
+            listing.pass_over(file.location, "a note beside tables")
 
 
 class _Walker:

@@ -1,6 +1,7 @@
 """Records from any format, as one column for each field that the settings name."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,8 +72,24 @@ def _scalar(value: Any) -> str | None:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def _scalars(values: Sequence[Any]) -> list[str | None]:
+    """Lists in a list, such as the sentences of a text, run on."""
+    try:
+        return [_scalar(value) for value in values]
+    except _Unusable:
+        return [_scalar(one) for value in values for one in (value if isinstance(value, list) else [value])]
+
+
 def _joined(texts: Sequence[Any]) -> str | None:
-    return "\n\n".join(filter(None, map(_scalar, texts))) or None
+    return "\n\n".join(filter(None, _scalars(texts))) or None
+
+
+def whole_if_possible(column: pa.Array) -> pa.Array:
+    """pandas saves ids as floats if one is missing, and Arrow would spell a long one as 1.23456789012e+11."""
+    if pa.types.is_floating(column.type.value_type if is_list(column) else column.type):
+        with suppress(pa.ArrowException):
+            return column.cast(pa.large_list(pa.int64()) if is_list(column) else pa.int64())
+    return column
 
 
 def value_at(record: Any, field: str) -> Any:
@@ -93,7 +110,7 @@ def value_at(record: Any, field: str) -> Any:
 def _cell(record: Any, field: str, settings: ReadingSettings) -> str | list[str | None] | None:
     is_bare = isinstance(record, str) or (isinstance(record, list) and not any(isinstance(x, dict) for x in record))
     value = (record if field == settings.text_field[0] else None) if is_bare else value_at(record, field)
-    return [_scalar(token) for token in value] if isinstance(value, list) else _scalar(value)
+    return _scalars(value) if isinstance(value, list) else _scalar(value)
 
 
 def _column(cells: list[Any]) -> pa.Array:

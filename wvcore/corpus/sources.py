@@ -12,6 +12,7 @@ from wvcore.errors import UserError
 from wvcore.settings.corpus import (
     Condition,
     CorpusSettings,
+    ReadingByContext,
     ReadingSettings,
     SourceSettings,
     TokenizerSettings,
@@ -54,7 +55,7 @@ def list_sources(corpus: CorpusSettings, out: Location) -> list[Source]:
     return [_list_source(source, out, corpus.deduplicate == "documents") for source in corpus.all_sources()]
 
 
-def _list_source(settings: SourceSettings, out: Location, whole_files: bool) -> Source:
+def _list_source(settings: SourceSettings, out: Location, by_context: bool) -> Source:
     if settings.table:
         raise UserError(f"The table {settings.table} can only be read through Spark. Use `wv run`.")
     if not settings.input:
@@ -67,12 +68,13 @@ def _list_source(settings: SourceSettings, out: Location, whole_files: bool) -> 
         "encoding": codec_name(settings.encoding),
         "where": {name: _as_of_today(condition) for name, condition in settings.where.items()},
     }
-    reading = ReadingSettings(**{key: getattr(settings, key) for key in ReadingSettings.model_fields} | resolved)
+    kind = ReadingByContext if by_context else ReadingSettings
+    reading = kind(**{key: getattr(settings, key) for key in ReadingSettings.model_fields} | resolved)
     listing = list_input(settings.input, out)
     if not any(file.size for file in listing.files):
         others = ", as is every other input file" if len(listing.files) > 1 else ""
         raise UserError(f"The input {listing.files[0]} is empty{others}. Check the path.")
-    return Source(reading, settings.weight, listing.files, pieces_of(listing.files, whole_files), listing.passed_over)
+    return Source(reading, settings.weight, listing.files, pieces_of(listing.files), listing.passed_over)
 
 
 def _as_of_today(condition: Condition) -> Condition:

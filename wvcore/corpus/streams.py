@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from wvcore.corpus.limits import BLOCK_BYTES, EXPANSION_FREE_BYTES
+from wvcore.corpus.limits import BLOCK_BYTES, EXPANSION_FREE_BYTES, EXPANSION_FREE_PROSE_BYTES
 from wvcore.errors import UserError
 
 _SUFFIXES = {"gz": "gzip", "gzip": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd", "zstd": "zstd"}
@@ -20,6 +20,7 @@ _SIGNATURES = {
     "xz": re.compile(rb"\xfd7zXZ\x00"),
     "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
 }
+_WORDS_OF_A_BOMB = 3
 # What cannot be decoded becomes a lone surrogate. That is invalid as UTF-8 too, so one check finds all damage.
 codecs.register_error("wvcore.mark", lambda error: ("\udcff", error.end))
 
@@ -80,11 +81,18 @@ def decompressed(raw: IO[bytes], compression: str, name: str, max_expansion: int
                 return
             total += len(block)
             if total > max(EXPANSION_FREE_BYTES, max_expansion * raw.tell()):
-                raise UserError(
-                    f"{name} expands more than {max_expansion} times, as a decompression bomb does; text expands "
-                    "about 4 times. If you trust the file, raise corpus.max_expansion."
-                )
+                # The words at either end may be cut. A last, short block shows too few to judge.
+                is_prose = len(set(block[: 1 << 12].split()[1:-1])) > _WORDS_OF_A_BOMB or len(block) < 1 << 12
+                if not is_prose or total > EXPANSION_FREE_PROSE_BYTES:
+                    raise expands_too_far(name, max_expansion)
             yield block
+
+
+def expands_too_far(name: str, max_expansion: int) -> UserError:
+    return UserError(
+        f"{name} expands more than {max_expansion} times, as a decompression bomb does; text expands "
+        "about 4 times. If you trust the file, raise corpus.max_expansion."
+    )
 
 
 def byte_range(raw: IO[bytes], start: int, stop: int) -> Iterator[bytes]:

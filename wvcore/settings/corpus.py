@@ -1,18 +1,31 @@
 """The [corpus] and [tokenizer] sections."""
 
 import datetime
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from wvcore.settings.section import OneOrMore, Section
 
+DEFAULT_FIELD = "text"
+
 
 def _date_as_text(value: Any) -> Any:
     return value.isoformat() if isinstance(value, datetime.date) else value
 
 
+def _as_bound(value: Any) -> Any:
+    """Compared as text, "10" would come before "9", and 1999-12-05 after "1999-12"."""
+    if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d", value):
+        raise ValueError(f"give a whole date, such as {value}-01")
+    if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value):
+        return float(value) if "." in value else int(value)
+    return value
+
+
 Value = Annotated[bool | int | float | str, BeforeValidator(_date_as_text)]
+Bound = Annotated[Value, BeforeValidator(_as_bound)]
 Name = Annotated[str, Field(min_length=1)]
 
 
@@ -21,8 +34,8 @@ class Condition(Section):
 
     equals: OneOrMore[Value] | None = None
     not_equals: OneOrMore[Value] | None = None
-    min: Value | None = None
-    max: Value | None = None
+    min: Bound | None = None
+    max: Bound | None = None
     last_days: int | None = Field(default=None, ge=1, le=100_000)
 
     @model_validator(mode="before")
@@ -44,13 +57,19 @@ class ReadingSettings(Section):
 
     format: Literal["auto", "text", "json", "csv", "tsv", "parquet", "wikiextractor"] = "auto"
     encoding: str = "utf-8"
-    text_field: OneOrMore[Name] = Field(default=["text"], min_length=1)
+    text_field: OneOrMore[Name] = Field(default=[DEFAULT_FIELD], min_length=1)
     context: Literal["line", "paragraph", "record"] = "line"
     where: dict[str, Condition] = Field(default_factory=dict)
     group_by: Name | None = None
     order_by: Name | None = None
     max_damaged: float = Field(default=0.01, ge=0, le=1)
     max_expansion: int = Field(default=500, ge=1)
+
+
+class ReadingByContext(ReadingSettings):
+    """Reading for de-duplication of documents, where each context of plain text is one. Not a section of a run file."""
+
+    by_context: Literal[True] = True  # sets its packs apart from those of plain reading
 
 
 class SourceSettings(ReadingSettings):

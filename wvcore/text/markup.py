@@ -11,14 +11,19 @@ import pyarrow.compute as pc
 _HTML_NAMES = (
     "a|abbr|b|big|blockquote|body|br|caption|center|cite|code|dd|del|div|dl|dt|em|figcaption|figure|font|h[1-6]|head|hr|"
     "html|i|iframe|img|ins|li|mark|meta|ol|p|pre|section|small|span|strike|strong|sub|sup|table|tbody|td|th|thead|title|"
-    "tr|tt|u|ul"
+    "tr|tt|u|ul|article|aside|button|footer|form|header|kbd|main|nav|noscript|picture|script|style|tfoot|wbr"
 )
+# Scripts and style sheets with their code, and tags of any name whose attributes are all quoted.
+_CODE = (
+    r"<(?i:script|style)(?:[ \t][^<>\r\n]*)?>[^<]*[{=][^<]*</(?i:script|style)>|<!--[^<>\r\n]*-->|<!(?i:doctype) html>"
+)
+_TAG_WITH_ATTRIBUTES = r'<[a-zA-Z][\w:-]*(?:[ \t]+[\w:-]+="[^"<>\r\n]*")+[ \t]*/?>'
 _COLOUR = r"\x1b\[[0-9;]*[mK]"
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,7});")
 
 
 def tag_pattern(names: str) -> str:
-    return rf"</?(?i:{names})(?:[ \t]+[\w:-]+=[^<>\r\n]*)?[ \t]*/?>"
+    return rf"{_CODE}|{_TAG_WITH_ATTRIBUTES}|</?(?i:{names})(?:[ \t]+[\w:-]+=[^<>\r\n]*)?[ \t]*/?>"
 
 
 def _character(entity: re.Match[str]) -> str:

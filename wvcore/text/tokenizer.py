@@ -11,7 +11,7 @@ from wvcore.storage.records import Record
 from wvcore.text import segmenters
 
 # Part of every pack's key: raise it when any text would give other tokens.
-RULES_VERSION = 1
+RULES_VERSION = 2
 _ASCII_SPACE = b" \t\n\r\v\f"
 
 

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from read_back import build, saved
 
-from wvcore.corpus import duplicates, pieces
+from wvcore.corpus import duplicates, pieces, streams
 from wvcore.errors import UserError
 from wvcore.shards import writer
 
@@ -35,6 +35,7 @@ def write(path, rows):
     [
         ({"year": {"min": 1990, "max": 1999}}, "bc"),
         ({"year": {"max": 1989.5}}, "a"),
+        ({"year": {"min": "200", "max": "1990"}}, "ab"),
         ({"at": {"last_days": 90}}, "c"),
         ({"at": {"max": datetime.date(1999, 12, 31)}}, "a"),
         ({"lang": ["en", "de"], "ok": True}, "a"),
@@ -52,6 +53,16 @@ def test_an_ambiguous_date_is_not_guessed(tmp_path):
         build(
             saved(tmp_path / "a.csv", 'text,at\n"a\nb",2024-01-02\nc,01/02/2024\n'), where={"at": {"last_days": 9999}}
         )
+
+
+def test_half_a_date_is_not_compared_as_text(tmp_path):
+    with pytest.raises(ValueError, match="whole date"):
+        build(tmp_path, where={"at": {"max": "1999-12"}})
+
+
+def test_padding_after_a_comma_is_no_part_of_an_event(tmp_path):
+    file = saved(tmp_path / "a.csv", "user, item\n1, Red Wine\n1,Red Wine\n")
+    assert build(file, text_field="item", group_by="user").contexts == [["Red Wine", "Red Wine"]]
 
 
 def test_filter_on_partition_folders(tmp_path):
@@ -107,6 +118,26 @@ def test_only_first_copies_are_kept(tmp_path, monkeypatch, unit):
     built = build(files, deduplicate=unit)
     assert built.lines == "\n".join(dict.fromkeys(units)).split("\n")
     assert built.summary["dropped"] == {f"duplicate {unit}": len(units) - len(set(units))}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("context", ["line", "paragraph"])
+def test_a_document_of_plain_text_is_its_context(tmp_path, monkeypatch, context, end):
+    monkeypatch.setattr(pieces, "PACK_BYTES", 500)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 37)
+    generator = random.Random(0)
+    texts = [" ".join(generator.choices("abc", k=3)) for _ in range(150)]
+    content = end.join(texts) if context == "line" else (end + " " + end).join(t.replace(" ", end, 1) for t in texts)
+    file = saved(tmp_path / "a.txt", content)
+    assert build(file, out=tmp_path / "out", context=context).lines == texts
+    built = build(file, out=tmp_path / "out", context=context, deduplicate="documents")
+    assert built.lines == list(dict.fromkeys(texts))
+    assert built.summary["dropped"] == {"duplicate documents": 150 - len(set(texts))}
+
+
+def test_whole_files_are_documents_where_they_are_contexts(tmp_path):
+    files = [saved(tmp_path / name, text) for name, text in (("a", "x\nx"), ("b", "x\nx"), ("c", "x\ny"))]
+    assert build(files, deduplicate="documents", context="record").lines == ["x x", "x y"]
 
 
 def test_deduplicating_on_spark_comes_before_weights(tmp_path, spark):

@@ -31,6 +31,8 @@ def tokens(text, **settings):
         ("Java™ 3½ 10² CO₂ 😀 ❤️", "java 3 1⁄2 10 2 co2"),
         ('<P class="x y">caf&eacute;</p>one<br />two &amp; don&#39;t', "café one two don't"),
         ("\x1b[1;32mgreen\x1b[0m <unk> a <b and c> d R&D;", "green unk a b and c d r d"),
+        ('<style>p {color: red}</style>a<!-- no --><script src="x">b = 1</script> <ref name="c">d', "a d"),
+        ("<script> opens, </script> closes", "opens closes"),
         ("item_000123 _italic_ col·lecció", "item_000123 italic col·lecció"),
         ("我爱北京abc。コーヒーを飲む", "我 爱 北 京 abc コーヒー を 飲 む"),
         ("한국어 문장 น้ำดี", "한국어 문장 " + unicodedata.normalize("NFKC", "น้ํ า ดี")),

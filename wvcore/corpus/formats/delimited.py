@@ -110,6 +110,9 @@ def _row_at(lines: list[str], first: int, layout: Layout) -> tuple[list[str] | c
         row = next(reader)
     except csv.Error as error:
         row = error
+        if len(layout.header) == 1 and reader.line_num == 1 and lines[first].count('"') % 2 == 0:
+            # With no other column to keep apart, a line such as `"Hello," he said` has one reading.
+            return [lines[first].rstrip("\r\n")], first + 1
     if layout.delimiter == "\t" and '"' in lines[first]:
         # Many writers of TSV quote nothing. Where quotes make no sense and the tabs do, the quotes are text.
         width, spanned = len(layout.header), lines[first : first + min(2, reader.line_num)]

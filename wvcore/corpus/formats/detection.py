@@ -3,7 +3,9 @@
 import codecs
 import re
 
-from wvcore.corpus.formats.json_records import first_line, parses
+from wvcore.corpus.formats.json_records import OBJECT_START, looks_like_json
+from wvcore.corpus.formats.lines import after_last_line, is_utf8
+from wvcore.corpus.formats.quoting import table_delimiter
 from wvcore.corpus.formats.wikiextractor import DOC_START
 from wvcore.corpus.opened import HEAD_BYTES, OpenPiece
 from wvcore.errors import UserError
@@ -16,10 +18,13 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-_BINARY = re.compile(rb"%PDF-|PK\x03\x04|\x89PNG|\xff\xd8\xff|GIF8[79]a|\{\\rtf|.{257}ustar[ \0]", re.DOTALL)
-_MEDIAWIKI = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<mediawiki")
-_MARKUP = re.compile(rb"\s*<(\?xml|!doctype|html)", re.IGNORECASE)
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+# Each pattern goes on past the signature, which prose could hold too: Spanish "gustar" has that of tar.
+_BINARY = re.compile(
+    rb"%PDF-\d\.\d\s*[\r\n]|PK\x03\x04|\x89PNG|\xff\xd8\xff|GIF8[79]a.{0,6}[\0-\x08]|\{\\rtf1\\|.{257}ustar {0,2}\0",
+    re.DOTALL,
+)
+_MEDIAWIKI = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<mediawiki[^>]*>\s*<")
+_MARKUP = re.compile(rb"\s*<(\?xml|!doctype|html)\b[^>]*>\s*<", re.IGNORECASE)
 
 
 class NotText(Exception):
@@ -33,7 +38,7 @@ def detect_format(file: OpenPiece) -> str:
     claimed = _BY_SUFFIX.get(file.suffix) if asked == "auto" else asked
     if claimed == "parquet":
         return claimed
-    if _BINARY.match(file.head):
+    if _BINARY.match(file.head) or (file.suffix == "pdf" and not claimed):
         raise NotText("a binary file or an archive of files")
     _require_encoding(file, should_be_text=bool(claimed) or file.suffix == "txt")
     head = file.head_text
@@ -45,13 +50,16 @@ def detect_format(file: OpenPiece) -> str:
             "(https://github.com/attardi/wikiextractor), and give that tool's output folder as the input."
         )
     if claimed == "wikiextractor" or (not claimed and DOC_START.match(head)):
-        return "json" if _JSON.match(head) else "wikiextractor"
+        return "json" if OBJECT_START.match(head) else "wikiextractor"
     if claimed:
         return claimed
     if _MARKUP.match(head) or file.suffix in ("html", "htm", "xml"):
         raise NotText("HTML or XML markup")
-    line = first_line(head)[0]
-    return "json" if _JSON.match(head) or (line.startswith(b'["') and parses(line)) else "text"
+    if looks_like_json(head):
+        return "json"
+    if delimiter := table_delimiter(file):
+        return "tsv" if delimiter == "\t" else "csv"
+    return "text"
 
 
 def _require_encoding(file: OpenPiece, should_be_text: bool) -> None:
@@ -61,11 +69,13 @@ def _require_encoding(file: OpenPiece, should_be_text: bool) -> None:
             f"{file.name} starts with a {marked} byte-order mark, but corpus.encoding is {file.encoding}. "
             f'Set corpus.encoding = "{marked}".'
         )
-    if b"\0" not in file.head_text:
+    head = file.head_text
+    if not (zeros := head.count(0)):
         return
-    if not should_be_text:
+    # Text from the web holds a stray zero byte now and then.
+    if not should_be_text and (zeros > len(head) // 1000 or not is_utf8(head[: after_last_line(head) or None])):
         raise NotText("a binary file")
-    if file.head_text.count(0) > max(1, len(file.head_text) // 100):
+    if zeros > max(1, len(head) // 100):
         raise UserError(
             f"{file.name} is full of zero bytes, so it is not {file.encoding} text. If it is UTF-16, set "
             'corpus.encoding = "utf-16-le" (or "utf-16-be"); if it is binary, take it out of corpus.input.'

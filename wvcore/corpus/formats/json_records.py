@@ -16,7 +16,15 @@ from wvcore.corpus.formats.lines import too_large, whole_lines, without_damage
 from wvcore.corpus.ledger import EXAMPLES
 from wvcore.corpus.limits import RECORD_BYTES
 from wvcore.corpus.opened import LINE_FEED, OpenPiece
-from wvcore.corpus.rows import Rows, field_names, is_valid, missing_field, rows_of_records, wanted_fields
+from wvcore.corpus.rows import (
+    Rows,
+    field_names,
+    is_valid,
+    missing_field,
+    rows_of_records,
+    wanted_fields,
+    whole_if_possible,
+)
 from wvcore.errors import UserError
 
 # Not strict: a raw tab inside a string is a common slip with only one reading.
@@ -24,6 +32,10 @@ _DECODER = json.JSONDecoder(strict=False)
 _NOT_JSON = (ValueError, RecursionError)
 _ARROW_TYPES = {str: TEXTS, int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 _FIRST_LINE = re.compile(rb"\s*([^\r\n]*)\s*")
+OBJECT_START = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_RECORD_START = re.compile(rb'[\[{]\s*"|\[\d+,')
+_KEY = re.compile(r'[{,]\s*"[^"\n]*"\s*:')
+_LINES_JUDGED = 50
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
 
 
@@ -40,6 +52,29 @@ def first_line(text: bytes) -> tuple[bytes, bytes]:
     match = _FIRST_LINE.match(text)
     assert match
     return match[1], text[match.end() : match.end() + 1]
+
+
+def looks_like_json(head: bytes) -> bool:
+    """Prose may start as JSON does, and JSON Lines may start with a damaged line, so more than the start is judged."""
+    if b'"' not in head and not head.startswith(b"["):
+        return False
+    lines = list(filter(None, map(bytes.strip, head.split(b"\n", _LINES_JUDGED)[:_LINES_JUDGED])))
+    records = sum(bool(_RECORD_START.match(line)) and parses(line.removesuffix(b",")) for line in lines)
+    if records > max(1, len(lines) / 2):
+        return True
+    if not OBJECT_START.match(head):
+        return False
+    text = head.decode(errors="replace").lstrip()
+    try:
+        return text[_DECODER.raw_decode(text)[1] :].lstrip()[:1] in "{[,"
+    except json.JSONDecodeError as error:
+        return _is_cut_short(error) or len(_KEY.findall(text)) > 1
+    except _NOT_JSON:
+        return True
+
+
+def _is_cut_short(error: json.JSONDecodeError) -> bool:
+    return error.msg.startswith("Unterminated") or error.pos > len(error.doc) - 16
 
 
 def has_a_record_a_line(file: OpenPiece) -> bool:
@@ -113,7 +148,7 @@ def _parse_in_bulk(block: bytes, before: int, file: OpenPiece) -> Rows | None:
     for field in fields:
         key, *path = field.split(".")
         column = table[key].chunk(0) if table[key].num_chunks == 1 else table[key].combine_chunks()
-        columns[field] = pc.struct_field(column, path) if path else column
+        columns[field] = whole_if_possible(pc.struct_field(column, path) if path else column)
     if not is_valid(columns):
         return None
     _note_fields([record], file)
@@ -125,14 +160,26 @@ def _parse_in_bulk(block: bytes, before: int, file: OpenPiece) -> Rows | None:
     return Rows(columns, lambda row: file.line(before + lines()[min(row, len(lines()) - 1)]))
 
 
+def _records_in(line: str) -> list[Any]:
+    """Joining files that lack a last line end leaves two objects on a line."""
+    records, at = [], 0
+    while not records or line.startswith("{", at):
+        record, at = _DECODER.raw_decode(line, at)
+        records.append(record)
+    if at < len(line) and line[at:].strip():
+        raise json.JSONDecodeError("Extra data", line, at)
+    return records
+
+
 def _parse_each_line(block: bytes, before: int, file: OpenPiece) -> Rows:
     records, numbers = [], []
     for number, line in enumerate(block.splitlines(), before):
         if not (text := line.decode().lstrip("\ufeff").strip().removesuffix(",")):
             continue
         try:
-            records.append(_DECODER.decode(text))
-            numbers.append(number)
+            found = _records_in(text)
+            records += found
+            numbers += [number] * len(found)
         except _NOT_JSON as error:
             reason = f"not valid JSON: {getattr(error, 'msg', 'nested too deeply, or a number too long')}"
             file.damage.add(file.line(number), reason, "If the file is not JSON Lines, set corpus.format.")
@@ -177,7 +224,7 @@ class RecordStream:
         try:
             record, end = _DECODER.raw_decode(self._text, at)
         except json.JSONDecodeError as error:
-            if not self.ended and (error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16):
+            if not self.ended and _is_cut_short(error):
                 return None
             raise self._refusal(self._lines + self._text.count("\n", counted, error.pos), error.msg) from None
         except _NOT_JSON:

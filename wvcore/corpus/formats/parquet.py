@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from wvcore.corpus.batch import TEXTS, TOKEN_LISTS
 from wvcore.corpus.formats.lines import too_large
-from wvcore.corpus.limits import BLOCK_BYTES, RECORD_BYTES
+from wvcore.corpus.limits import BLOCK_BYTES, EXPANSION_FREE_BYTES, RECORD_BYTES
 from wvcore.corpus.opened import OpenPiece
 from wvcore.corpus.rows import (
     EACH,
@@ -24,7 +24,9 @@ from wvcore.corpus.rows import (
     missing_field,
     rows_of_records,
     wanted_fields,
+    whole_if_possible,
 )
+from wvcore.corpus.streams import expands_too_far
 from wvcore.errors import UserError
 
 # Dictionary encoding hides how large rows are, so few are read at a time.
@@ -92,7 +94,13 @@ def _read_groups(parquet: pq.ParquetFile, file: OpenPiece) -> Iterator[Rows]:
         if not group.num_rows or not (file.compression or piece.start <= row * piece.file.size // total < piece.stop):
             continue
         chunks = map(group.column, range(group.num_columns))
-        size = sum(one.total_uncompressed_size for one in chunks if f"{one.path_in_schema}.".startswith(prefixes))
+        wanted = [one for one in chunks if f"{one.path_in_schema}.".startswith(prefixes)]
+        size, stored = (
+            sum(one.total_uncompressed_size for one in wanted),
+            sum(one.total_compressed_size for one in wanted),
+        )
+        if size > max(EXPANSION_FREE_BYTES, file.settings.max_expansion * stored):
+            raise expands_too_far(file.name, file.settings.max_expansion)
         if size > RECORD_BYTES * group.num_rows:
             raise UserError(too_large(file.name))
         batch_rows = min(_BATCH_ROWS, 1 + BLOCK_BYTES * group.num_rows // max(size, 1))
@@ -113,7 +121,7 @@ def _plain_column(batch: pa.RecordBatch, field: str, place: list[str]) -> pa.Arr
         return column
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
-    return column.cast(TOKEN_LISTS if is_list(column) and EACH not in field else TEXTS)
+    return whole_if_possible(column).cast(TOKEN_LISTS if is_list(column) and EACH not in field else TEXTS)
 
 
 def _rows(

@@ -1,6 +1,7 @@
 """The layout of a CSV or TSV file, and where its quoted cells begin and end."""
 
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -11,8 +12,11 @@ import numpy as np
 from wvcore.corpus.limits import RECORD_BYTES
 from wvcore.corpus.opened import OpenPiece
 from wvcore.corpus.rows import find_column, missing_field, wanted_fields
+from wvcore.settings.corpus import DEFAULT_FIELD
 
 _ROWS_ABOVE_HEADER = 50
+_DELIMITERS = ",;\t|"
+_COLUMN_NAME = re.compile(r"(?:[^\W\d][\w.:-]*(?: [\w.:-]+){0,2})?")
 # In a table of one column, a comma is text.
 _NO_DELIMITER = "\x1f"
 
@@ -63,10 +67,39 @@ def _header(lines: list[str], delimiters: str, field: str) -> _Row | None:
     return first or next(iter(rows), None)
 
 
+def table_delimiter(file: OpenPiece) -> str | None:
+    """For a file whose name does not say that it is a table: the delimiter, if short names head even rows.
+
+    Unless the settings name fields, one of the names must be the default field, which no prose has in such a row.
+    """
+    fields = wanted_fields(file.settings)
+    is_expected = fields != [DEFAULT_FIELD]
+    if not is_expected and DEFAULT_FIELD.encode() not in file.head_text[:1000].partition(b"\n")[0].lower():
+        return None
+    lines = decoded(file.head_text.splitlines(keepends=True))
+    for delimiter in _DELIMITERS:
+        rows = list(islice(filter(None, csv.reader(lines, delimiter=delimiter)), _ROWS_ABOVE_HEADER))
+        for place, header in enumerate(rows[: None if is_expected else 1]):
+            if len(header) < 2:
+                continue
+            below = [len(row) == len(header) for row in rows[place + 1 :]]
+            has_field = fields[0].casefold() in map(str.casefold, header)
+            is_all_names = all(map(_COLUMN_NAME.fullmatch, header))
+            if is_expected:
+                is_header = (has_field and not header[1].startswith(" ")) or (
+                    is_all_names and all(header) and not place
+                )
+            else:
+                is_header = has_field and is_all_names
+            if is_header and below and 2 * sum(below) >= len(below):
+                return delimiter
+    return None
+
+
 def find_layout(file: OpenPiece, usual_delimiter: str) -> Layout:
     """Whatever is above the header is a title."""
     lines, fields = file.head_text.splitlines(keepends=True), wanted_fields(file.settings)
-    row = _header(decoded(lines), usual_delimiter + ",;\t|", fields[0])
+    row = _header(decoded(lines), usual_delimiter + _DELIMITERS, fields[0])
     end, delimiter, header = (row.end, row.delimiter, row.cells) if row else (0, "", [])
     places = {}
     for field in fields:

@@ -13,11 +13,14 @@ from wvcore.corpus.opened import OpenPiece
 from wvcore.corpus.rows import Rows
 from wvcore.text.markup import tag_pattern, unescaped
 
-DOC_START = re.compile(rb"\s*<doc\s+id=")
+DOC_START = re.compile(rb"\s*<doc\s+id=[^\r\n]*>")
 JSON_START = re.compile(rb'\s*\[?\s*\{\s*"(id|url)":[^{}]{0,300}\?curid=')
 _BEFORE_DOC = re.compile(rb"\n(?=<doc id=)")
-_DOC_TAG = re.compile(r"<doc\s+id=[^\r\n]*>")
-_MARKUP = tag_pattern("[a-z][a-z0-9]*") + "|__[A-Z]+__"
+# A title may hold any character, but text may also follow the tag on its line.
+_DOC_TAG = re.compile(r'<doc\s+id=(?:[^\r\n]*">(?=[ \t]*[\r\n])|[^>\r\n]*>)')
+# Magic words, the extractor's stand-ins for formulas and code, and the attributes of wiki tables.
+_LEFTOVERS = r'__[A-Z]+__|\b(?:formula|codice)_\d+\b|\b(?:class|style|colspan|rowspan|v?align|bgcolor)="[^"\n]*"'
+_MARKUP = tag_pattern("[a-z][a-z0-9]*") + "|" + _LEFTOVERS
 
 
 def _without_wiki_markup(texts: pa.Array) -> pa.Array:
