@@ -162,7 +162,7 @@ def _parse_in_bulk(block: bytes, before: int, file: OpenPiece) -> Rows | None:
 
 def _records_in(line: str) -> list[Any]:
     """Joining files that lack a last line end leaves two objects on a line."""
-    records, at = [], 0
+    records, at = list[Any](), 0
     while not records or line.startswith("{", at):
         record, at = _DECODER.raw_decode(line, at)
         records.append(record)
