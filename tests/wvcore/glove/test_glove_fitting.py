@@ -86,3 +86,20 @@ def test_another_tools_vectors_are_a_start(tmp_path):
 def test_divergence_names_the_rate(tmp_path):
     with pytest.raises(DivergedError, match="learning_rate"):
         fitted(tmp_path, CORPUS.lines, GloveSettings(learning_rate=1000, adagrad="coordinate"))
+
+
+@pytest.mark.parametrize(
+    ("chosen", "rate"),
+    [
+        ({}, 0.2),
+        ({"x_max": 100}, 0.2),
+        ({"x_max": 2}, 0.0598),
+        ({"alpha": 0}, 0.0356),
+        ({"x_max": 2, "learning_rate": 0.3}, 0.3),
+    ],
+)
+def test_the_default_rate_falls_where_rare_pairs_weigh_more(tmp_path, chosen, rate):
+    result = fitted(tmp_path, CORPUS.lines[:20], GloveSettings(dim=4, epochs=1, **chosen))[1]
+    assert result.resolved["learning_rate"] == pytest.approx(rate, abs=1e-4)
+    stated = fitted(tmp_path, CORPUS.lines[:20], GloveSettings(dim=4, epochs=1, **chosen | result.resolved))[1]
+    assert np.array_equal(result.matrix, stated.matrix)

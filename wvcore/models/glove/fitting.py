@@ -51,4 +51,5 @@ def fit(settings: GloveSettings, job: TrainingJob) -> Fitted:
     positions = table.tiling.positions()
     state = {name: views.pop(name)[positions] for name in list(views)}
     matrix = state["word"] + state["context"] if settings.vectors == "sum" else state.pop("word")
-    return Fitted(matrix, state, {"losses": losses, "cells": table.summary["cells"]})
+    training = {"losses": losses, "cells": table.summary["cells"]}
+    return Fitted(matrix, state, training, {"learning_rate": trainer.learning_rate})

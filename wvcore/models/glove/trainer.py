@@ -23,7 +23,7 @@ class GloveTrainer:
     def __init__(self, settings: GloveSettings, table: Table, seed: int) -> None:
         """Vectors and biases start at zero."""
         self._settings, self._table, self._seed = settings, table, seed
-        self.epochs, self.learning_rate = settings.epochs, settings.learning_rate
+        self.epochs, self.learning_rate = settings.epochs, settings.learning_rate or settings.default_rate()
         rows = table.tiling.side * table.tiling.stripe_rows
         self.tables: dict[str, np.ndarray] = {}
         for side in SIDES:
