@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializationInfo, SerializerFunctionWrapHandler, model_serializer
 
 from wvcore.settings.section import Section
 
@@ -18,8 +18,12 @@ class CountSettings(Section):
     symmetric: bool = True
     weighting: Literal["harmonic", "linear", "flat"] = "harmonic"
     sample: float = Field(default=0.0, ge=0, le=1)
-    # It changes no result, so it is left out of every key and manifest.
-    memory_mb: int = Field(default=512, ge=1, le=1 << 20, exclude=True)
+    memory_mb: int = Field(default=512, ge=1, le=1 << 20)
+
+    @model_serializer(mode="wrap")
+    def _without_budget(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo) -> dict[str, Any]:
+        """The budget changes no result, so keys and manifests leave it out. A copy of what the user set keeps it."""
+        return {key: value for key, value in dump(self).items() if key != "memory_mb" or info.exclude_unset}
 
     @property
     def memory_budget(self) -> int:

@@ -1,4 +1,5 @@
 import tempfile
+import tomllib
 from pathlib import Path
 from unittest.mock import patch
 
@@ -11,6 +12,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from planted import Planted
 
+from jobs.launching import _write_run_file
 from wvcore.cooccurrence import merging
 from wvcore.cooccurrence.counting import Block
 from wvcore.cooccurrence.settings import CountSettings
@@ -20,6 +22,7 @@ from wvcore.errors import UserError, WvError
 from wvcore.models.glove.settings import GloveSettings
 from wvcore.models.svd.settings import SvdSettings
 from wvcore.runner import LocalRunner
+from wvcore.settings.loading import run_settings
 
 LINES = Planted(1000, 10, 120_000, zipf=True).lines
 
@@ -191,3 +194,11 @@ def test_spark_writes_the_same_bytes_and_three_readers_open_them(tmp_path, spark
     assert frame.dtypes == [("word_id", "int"), ("context_id", "int"), ("weight", "double")]
     assert tuple(frame.selectExpr("count(*)", "sum(weight)").first()) == expected
     assert pq.read_table(folder).num_rows == cells
+
+
+@pytest.mark.parametrize("kind", ["glove", "svd"])
+def test_the_budget_reaches_a_submitted_run_but_no_key(tmp_path, kind):
+    run = run_settings({"models": {kind: {"memory_mb": 7}}})
+    _write_run_file(tmp_path / "run.toml", run)
+    assert run_settings(tomllib.loads((tmp_path / "run.toml").read_text())).models[kind].memory_mb == 7
+    assert run.models[kind].model_dump() == type(run.models[kind])().model_dump()
