@@ -71,17 +71,26 @@ def _parquet(file: OpenPiece) -> Iterator[Documents]:
         raise UserError(f"{file.name} is a Parquet file inside an archive. Decompress it first.")
     folders = dict(part.split("=", 1) for part in file.name.split("/")[:-1] if "=" in part)
     try:
-        parquet, piece, row = pq.ParquetFile(file.raw), file.piece, 0
+        # Spark stores times as INT96. In Arrow's default unit, those past the year 2262 would wrap around.
+        parquet, piece, row = pq.ParquetFile(file.raw, coerce_int96_timestamp_unit="us"), file.piece, 0
+        schema = _with_instants(parquet)
         for number in range(parquet.num_row_groups):
             first, row = row, row + parquet.metadata.row_group(number).num_rows
             if row > first and piece.start <= first * piece.file.size // parquet.metadata.num_rows < piece.stop:
                 for batch in parquet.iter_batches(_BATCH_ROWS, [number], use_threads=False):
-                    table = _with_partitions(pa.table(batch).replace_schema_metadata(), folders)
+                    table = _with_partitions(pa.table(batch).cast(schema), folders)
                     yield table, [_parquet_field(table, field, file) for field in file.settings.text_field]
     except (pa.ArrowException, OSError) as error:
         if getattr(error, "errno", None):
             raise
         raise UserError(f"{file.name} is truncated, damaged or not Parquet ({error}). Write it again.") from None
+
+
+def _with_instants(parquet: pq.ParquetFile) -> pa.Schema:
+    """INT96 states no zone and means UTC. Written back without one, Spark would take it for local time."""
+    instants = {column.path for column in parquet.schema if column.physical_type == "INT96"}
+    utc = pa.timestamp("us", "UTC")
+    return pa.schema([field.with_type(utc) if field.name in instants else field for field in parquet.schema_arrow])
 
 
 def _with_partitions(table: pa.Table, folders: dict[str, str]) -> pa.Table:

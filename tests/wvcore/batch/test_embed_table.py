@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+from datetime import UTC, datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -98,3 +99,10 @@ def test_no_row_is_skipped_and_a_failure_leaves_nothing(embed, tmp_path, name, c
     with pytest.raises(wvcore.UserError, match=cause):
         embed(tmp_path / name)
     assert {file.name for file in tmp_path.iterdir()} == {"models", name}
+
+
+def test_times_as_spark_stores_them_keep_their_value(embed, tmp_path):
+    times = [datetime(2020, 5, 1, 12, 30, tzinfo=UTC), datetime(9999, 12, 31, tzinfo=UTC)]
+    table = pa.table({"text": ["cat", "dog"], "until": times})
+    pq.write_table(table, tmp_path / "t.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert [row["until"] for row in embed(tmp_path / "t.parquet")] == times
