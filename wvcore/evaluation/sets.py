@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import PurePosixPath
@@ -39,20 +39,26 @@ LabelledSet = SimilaritySet | AnalogySet
 
 
 def read_sets(names: Iterable[str], encoding: str = "utf-8") -> dict[str, LabelledSet]:
-    """Each file, or each file of a folder, under its name without the extension."""
+    """Each file, or each file of a folder and its subfolders, under its name without the extension."""
     files: dict[str, Location] = {}
-    for place in map(Location.of, names):
-        inside = [child for child in place.children() if not child.name.startswith((".", "_"))]
-        for file in inside or [place]:
-            name = PurePosixPath(file.name).stem
-            if files.setdefault(name, file) != file:
-                raise UserError(f"{files[name]} and {file} would both be scored as {name!r}. Rename one of them.")
+    for file in (file for place in map(Location.of, names) for file in _files_at(place)):
+        name = PurePosixPath(file.name).stem
+        if files.setdefault(name, file) != file:
+            raise UserError(f"{files[name]} and {file} would both be scored as {name!r}. Rename one of them.")
     return {name: read_set(file, encoding) for name, file in files.items()}
+
+
+def _files_at(place: Location) -> Iterator[Location]:
+    inside = [child for child in place.children() if not child.name.startswith((".", "_"))]
+    if not inside:
+        yield place
+    for child in inside:
+        yield from _files_at(child)
 
 
 def read_set(file: Location, encoding: str = "utf-8") -> LabelledSet:
     rows = _rows(file, _text(file, encoding))
-    body = [(line, cells) for line, cells in rows if not cells[0].startswith(":")]
+    body = [(line, cells) for line, cells in rows if not _is_heading(cells)]
     if not body:
         raise UserError(f"{file} has no rows to score. {_LAYOUTS}.")
     rated = sum(any(_NUMBER.fullmatch(cell) for cell in cells[2:]) for _, cells in body)
@@ -106,6 +112,12 @@ def _is_comment(line: str) -> bool:
     return re.match(r"\s*#+\s", line) is not None
 
 
+def _is_heading(cells: list[str]) -> bool:
+    """`: plurals` or `:plurals`. A full row may start with a word such as `:)`."""
+    is_full = len(cells) == 4 or any(map(_NUMBER.fullmatch, cells[2:]))
+    return cells[0].startswith(":") and not (is_full and cells[0][1:2].strip())
+
+
 def _bad_row(file: Location, row: Row, needed: str) -> UserError:
     line, cells = row
     return UserError(f"{file}, line {line}: found {str(cells)[:200]} but needed {needed}. Mend or remove that line.")
@@ -129,7 +141,7 @@ def _analogies(file: Location, rows: list[Row]) -> AnalogySet:
     questions: list[tuple[str, ...]] = []
     sections, section = [], ""
     for line, cells in rows:
-        if cells[0].startswith(":"):
+        if _is_heading(cells):
             section = " ".join(cells)[1:].strip()
         elif len(cells) == 4 and all(cells):
             if questions or not _COLUMN_NAMES.fullmatch(" ".join(cells)):

@@ -77,3 +77,17 @@ def test_the_published_sets(shared_data):
     sizes = {name: len(one.pairs if isinstance(one, SimilaritySet) else one.questions) for name, one in sets.items()}
     expected = {"questions-words": 19544, "wordsim353": 353, "simlex999": 999, "simlex-german": 999, "syntactic": 10000}
     assert expected.items() <= sizes.items()
+
+
+def test_a_word_may_start_with_a_colon(read):
+    assert read(":)\t:D\t9\n:smile:\tjoy\t7\na\tb\t1\n").pairs == [(":)", ":D"), (":smile:", "joy"), ("a", "b")]
+    assert read(":faces\n:) happy :( sad\n: three word title\nw x y z\n") == AnalogySet(
+        [(":)", "happy", ":(", "sad"), tuple("wxyz")], ["faces", "three word title"]
+    )
+
+
+def test_subfolders_are_read(tmp_path):
+    (tmp_path / "en").mkdir()
+    for name in ("en/inner.tsv", "outer.tsv"):
+        (tmp_path / name).write_text("a b 1\n")
+    assert list(read_sets([str(tmp_path)])) == ["inner", "outer"]
