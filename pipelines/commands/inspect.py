@@ -53,7 +53,10 @@ def inspect(
     from wvcore.inspection.contexts import probe_ratios, strongest_contexts
     from wvcore.inspection.subject import open_subject
     from wvcore.storage.location import Location
+    from wvcore.vectors.loading import check_target
 
+    if ppmi_to is not None:
+        check_target(Location.of(ppmi_to), Location.of(model))
     with open_subject(model) as subject:
         found: dict[str, Any] = {"table": subject.table.summary | {"corpus_share": subject.corpus_share}}
         if probe:
@@ -64,6 +67,8 @@ def inspect(
             found["fit"] = agreement(subject, min_weight)
         if ppmi_to is not None:
             file = Location.of(ppmi_to)
+            if file.parent == subject.table.folder or file.children():
+                raise UserError(f"--ppmi-to writes one file, outside the table's folder. Name another than {file}.")
             found["ppmi"] = {"path": str(file), "cells": write_ppmi(subject.table, subject.shifted_pmi(), file)}
     if json:
         print_json(found)

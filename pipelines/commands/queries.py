@@ -141,4 +141,6 @@ def _read_words(name: str) -> list[str]:
         lines = [line.decode("utf-8-sig").strip() for line in file.read_bytes().splitlines()]
     except (OSError, UnicodeError) as error:
         raise UserError(f"Cannot read {file} ({error}). --among takes a UTF-8 file with a word on each line.") from None
+    if not any(lines):
+        raise UserError(f"{file} holds no words. --among takes a UTF-8 file with a word on each line.")
     return [line for line in lines if line]

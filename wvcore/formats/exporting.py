@@ -78,7 +78,7 @@ def _write_file(sink: IO[bytes], model: Model, options: ExportOptions) -> None:
 
 def _side(model: Model, name: str, top: int | None) -> np.ndarray:
     """One side of the trained inner product, in the space of the published vectors."""
-    if name == "word" and (model.ngrams is not None or name not in model.state):
+    if name == "word" and name not in model.state:
         return model.matrix[:top]
     if name not in model.state:
         raise UserError(

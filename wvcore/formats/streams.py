@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from wvcore.corpus.streams import compression_of, decompressor
+from wvcore.corpus.streams import compression_by_name, compression_of, decompressor
 from wvcore.errors import UserError
 from wvcore.storage.location import Location
 
@@ -85,6 +85,8 @@ def open_source(file: Location) -> Iterator[Source]:
             yield Source(decompressor(raw, compression) if compression else _only_member(raw) if is_zip else raw)
     except Malformed as error:
         raise UserError(f"{file} {error}") from None
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise UserError(f"Cannot read {file} ({error.strerror}). Name a word2vec, GloVe or fastText file.") from None
     except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid) as error:
         raise UserError(f"Cannot read {file} ({error}). If it is truncated or damaged, copy it again.") from None
 
@@ -94,18 +96,18 @@ def create(file: Location) -> Iterator[IO[bytes]]:
     """A file that appears whole or not at all, compressed if its name says so."""
     with file.create() as sink, ExitStack() as layers:
         stream: Any = sink
-        match file.name.rpartition(".")[2]:
-            case "gz":
+        match compression_by_name(file.name):
+            case "gzip":
                 stream = layers.enter_context(gzip.GzipFile("", "wb", 1, sink, mtime=0))
             case "bz2":
                 stream = layers.enter_context(bz2.open(sink, "wb"))
             case "xz":
                 stream = layers.enter_context(lzma.open(sink, "wb", preset=1))
-            case "zst":
+            case "zstd":
                 stream = _ZstdFrames(sink)
-            case "zip":
+            case _ if file.name.lower().endswith(".zip"):
                 archive = layers.enter_context(zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1))
-                stream = layers.enter_context(archive.open(file.name.removesuffix(".zip"), "w", force_zip64=True))
+                stream = layers.enter_context(archive.open(file.name[: -len(".zip")], "w", force_zip64=True))
         yield stream
 
 

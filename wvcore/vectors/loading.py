@@ -1,6 +1,7 @@
 """Opening whatever a user names as a model."""
 
 import os
+import re
 
 from wvcore.artifacts.files import MANIFEST, read_model
 from wvcore.artifacts.versions import find_version
@@ -13,6 +14,8 @@ def load(model: str | os.PathLike[str] | Location) -> Vectors:
     """Open OUT/models/NAME (its promoted version), one of its version folders, or another tool's vector file."""
     place = Location.of(model)
     if _is_file(place):
+        if place.name in (MANIFEST, "vectors.npy", "vectors.parquet") and _is_version(place.parent):
+            return Vectors(read_model(place.parent))
         from wvcore.formats.reading import read_foreign
 
         return Vectors(read_foreign(place))
@@ -30,9 +33,16 @@ def check_target(target: Location, model: Location) -> None:
     """What is made from a model must replace neither that model's file nor any part of a version."""
     if target == model or (target.is_local and os.path.realpath(target.url) == os.path.realpath(model.url)):
         raise UserError(f"{target} is the model itself. Name another path to write.")
-    for folder in (target, target.parent):
-        if (folder / MANIFEST).exists() and (folder / "vectors.npy").exists():
+    names = target.url.split("/")
+    # Farther up, only folders named like a version are looked into: a store may forbid reading the others.
+    above = [Location("/".join(names[: at + 1])) for at, name in enumerate(names) if re.fullmatch(r"v\d{4,}", name)]
+    for folder in (target, target.parent, *above):
+        if _is_version(folder):
             raise UserError(f"{folder} is a version, and versions never change. Name a path outside it to write.")
+
+
+def _is_version(folder: Location) -> bool:
+    return (folder / MANIFEST).exists() and (folder / "vectors.npy").exists()
 
 
 def _is_file(place: Location) -> bool:

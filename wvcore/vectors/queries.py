@@ -102,6 +102,8 @@ class Vectors:
     ) -> list[Neighbors]:
         """`neighbors` of each query, in one pass over the model."""
         _check_counts(k, top)
+        if min_similarity is not None and not -1 <= min_similarity <= 1:
+            raise UserError(f"min_similarity is {min_similarity}; it is a cosine, so it must be from -1 to 1.")
         own_rows, vectors = self._resolve_all(_listed(queries, "queries"))
         candidates = self._candidates(among, top)
         rows, cosines = search.nearest(self.matrix[candidates], self.inverse_norms[candidates], vectors, k + 1)

@@ -18,6 +18,12 @@ def test_neighbors(wv, model, tmp_path):
     limits = "--among", tmp_path / "among.txt", "--min-similarity", 0
     found = json.loads(wv("neighbors", model, "king", "cat", *limits, "--json").out)
     assert found == {"king": [{"word": "man", "similarity": 0.6}], "cat": []}
+    (tmp_path / "among.txt").write_text("\n")
+    assert "holds no words" in wv("neighbors", model, "king", *limits).err
+
+
+def test_a_versions_vector_file_stands_for_the_version(wv, model):
+    assert wv("neighbors", f"{model}/v0001/vectors.parquet", "King", "-k", 1).out == "queen  0.640\n"
 
 
 @pytest.mark.parametrize("method", ["add", "mul"])
@@ -75,6 +81,9 @@ def test_the_spark_jobs_write_tables_that_spark_reads(wv, model, tmp_path, spark
         ("eval {} missing.txt", "Cannot read"),
         ("export {} --format onnx --to x", "word2vec-text"),
         ("export {0} --format glove --to {0}/v0001/vectors.npy", "never change"),
+        ("export {0} --format glove --to {0}/v0001/state/context.npy", "never change"),
+        ("neighbors {} king --min-similarity 70", "from -1 to 1"),
+        ("import {}", "Name a word2vec"),
     ],
 )
 def test_a_mistake_exits_2_with_its_cause(wv, model, command, cause):

@@ -107,3 +107,11 @@ def test_inner_products_converge_to_their_targets(tmp_path, inspect):
 def test_a_large_corpus_is_counted_up_to_a_limit(tmp_path):
     packs = complete(ListedCorpus(tmp_path, [[["a"] * 30], [["b"] * 30], [["c"] * 30]], shard_tokens=10)).packs()
     assert [pack.tokens for pack in subject._first_tokens(packs, 45)] == [30, 20]
+
+
+def test_the_exported_matrix_replaces_neither_a_version_nor_the_table(out, wv):
+    for file in (out / "models/svd/v0001/vectors.parquet", next(out.glob("cooccurrence/*/*.parquet"))):
+        before = file.read_bytes()
+        assert wv("inspect", out / "models/svd", "--ppmi-to", file).status == 2
+        assert file.read_bytes() == before
+    assert wv("inspect", out / "models/svd", "--ppmi-to", out).status == 2

@@ -31,7 +31,7 @@ def test_gensim_reads_the_same_numbers(write, format, name):
     assert peer.index_to_key == WORDS and (peer.vectors == vectors.matrix).all()
 
 
-@pytest.mark.parametrize("name", ["v.xz", "v.zst", "v.zip"])
+@pytest.mark.parametrize("name", ["v.xz", "v.zst", "v.zip", "v.GZ", "v.gzip", "v.zstd", "v.ZIP"])
 def test_the_other_compressions_read_back(write, name):
     file = write(made(), "glove", name)
     assert not file.read_bytes().startswith(b"the ") and (wvcore.load(file).matrix == made().matrix).all()
@@ -123,3 +123,10 @@ def test_an_object_store_is_written_and_read(tmp_path):
     target = Location.of(f"memory://{tmp_path.name}/vectors.bin.gz")
     export(made(), target, ExportOptions(format="word2vec-binary"))
     assert (wvcore.load(target).matrix == made().matrix).all()
+
+
+@pytest.mark.parametrize(("side", "expected"), [("word", [1, 2]), ("summed", [11, 22])])
+def test_sides_of_a_model_with_ngrams_that_publishes_their_sum(write, side, expected):
+    state = {"word": np.float32([[1, 2]]), "context": np.float32([[10, 20]])}
+    vectors = made(["cat"], [[11, 22]], dim=2, ngrams=True, state=state)
+    assert wvcore.load(write(vectors, "glove", vectors=side)).matrix.tolist() == [expected]
