@@ -12,7 +12,7 @@ moves' own covariance gives the directions and their shares of a, and a row's sq
 rate * sum(1 - exp(-a)), gives its total.
 
 Each row is thus fitted to the others as they stood when the round began, which is a Jacobi iteration. Like any such,
-it converges sooner when over-relaxed. That also magnifies the noise, so it fades out at the end of the run.
+it converges sooner when over-relaxed. That also magnifies the noise, so only a short run gains by it.
 """
 
 from collections.abc import Sequence
@@ -23,8 +23,17 @@ from wvcore.distributed.changes import Changes, add_changes
 
 _OVER_RELAXATION = 0.65
 _FADING_SHARE = 0.15
+_SHORT_RUN, _LONG_RUN = 30, 60
 _SAMPLED_ROWS = 4096
 _TOTALS = np.geomspace(1e-3, 1e5, 160)
+
+
+def over_relaxation(effort: float, left: float) -> float:
+    """The share by which moves are lengthened: none in a long run, and none once nothing of the run is `left`.
+
+    `effort` is epochs times the outputs trained for each window, times the learning rate over the default one.
+    """
+    return float(np.interp(effort, [_SHORT_RUN, _LONG_RUN], [_OVER_RELAXATION, 0])) * min(1, left / _FADING_SHARE)
 
 
 def _directions(moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -42,10 +51,10 @@ def summed(changes: Sequence[Changes], rows: int, dim: int) -> np.ndarray:
     return total
 
 
-def merged_moves(changes: Sequence[Changes], rows: int, dim: int, rate: float, left: float) -> np.ndarray:
+def merged_moves(changes: Sequence[Changes], rows: int, dim: int, rate: float, excess: float) -> np.ndarray:
     """The move of each row of a slice, from each replica's finite changes at a mean learning rate of `rate`.
 
-    `left` is the share of the run that is still to come.
+    `excess` is from `over_relaxation`.
     """
     moves = summed(changes, rows, dim)
     squares, fourths = np.zeros(rows), np.zeros(rows)
@@ -64,6 +73,6 @@ def merged_moves(changes: Sequence[Changes], rows: int, dim: int, rate: float, l
     totals = np.interp(square / rate, -np.expm1(-np.outer(_TOTALS, shares)).sum(axis=1), _TOTALS)
     decays = np.outer(-totals.astype(np.float32), shares)
     scales = np.expm1(decays * replicas) / (replicas * np.expm1(decays))
-    scales *= 1 + _OVER_RELAXATION * (1 - 1 / len(changes)) * min(1, left / _FADING_SHARE)
+    scales *= 1 + excess * (1 - 1 / len(changes))
     moves[moved] = (touched @ directions * scales) @ directions.T
     return moves

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from wvcore.distributed.merging import over_relaxation
 from wvcore.distributed.schedule import count_merges, count_replicas, deal
 from wvcore.distributed.slices import cut
 from wvcore.distributed.tasks import Round, Share, merge_slice, train_replica, write_words
@@ -74,7 +75,9 @@ class _Rounds:
         start, stop = min(turn.start for turn in turns), max(turn.stop for turn in turns)
         folders = _model_at(self._folder, self.cursor), _model_at(self._folder, following)
         rate = trainer.learning_rate * (1 - (start + stop) / 2)
-        round_ = Round(job.name, settings, job.seed, cache_settings(), self._slices, *folders, rate, 1 - stop)
+        effort = trainer.epochs * (1 + settings.negatives) * trainer.learning_rate / settings.default_rate()
+        excess = over_relaxation(effort, 1 - stop)
+        round_ = Round(job.name, settings, job.seed, cache_settings(), self._slices, *folders, rate, excess)
         split, merge = partial(train_replica, round_), partial(merge_slice, round_)
         return job.runner.shuffle(label, split, shares, merge, len(self._slices))[0]
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from wvcore.distributed.changes import Changes, changes_between
-from wvcore.distributed.merging import merged_moves, summed
+from wvcore.distributed.merging import merged_moves
 from wvcore.distributed.slices import Slice
 from wvcore.models.word2vec.settings import WindowSettings
 from wvcore.models.word2vec.stream import Order, Unit
@@ -28,7 +28,6 @@ from wvcore.training.memory import require_memory
 from wvcore.vocabulary.table import Vocabulary
 
 _WORDS = "words.parquet"
-_WORD_TABLES = ("input", "output")
 _BLAS = threading.Lock()
 
 
@@ -42,7 +41,7 @@ class Round:
     before: Location
     after: Location
     rate: float  # the mean over the round
-    left: float  # the share of the run that follows it
+    excess: float  # of over-relaxation
 
 
 class Share(NamedTuple):
@@ -99,12 +98,8 @@ def merge_slice(round_: Round, number: int, blocks: Iterator[Block]) -> list[flo
     """Write one slice of the next model, and return the round's loss. A fixed order of adding gives fixed bytes."""
     part, ordered = round_.slices[number], sorted(blocks, key=lambda block: block.replica)
     changes, values = [block.changes for block in ordered], part.read(round_.before)
-    if part.table in _WORD_TABLES:
-        # BLAS rounds differently on several threads, and its limit is the whole process's.
-        with _BLAS, threadpool_limits(1, "blas"):
-            values += merged_moves(changes, len(values), part.dim, round_.rate, round_.left)
-    else:
-        # Weights that every window trains settle within each replica.
-        values += summed(changes, len(values), part.dim) / len(changes)
+    # BLAS rounds differently on several threads, and its limit is the whole process's.
+    with _BLAS, threadpool_limits(1, "blas"):
+        values += merged_moves(changes, len(values), part.dim, round_.rate, round_.excess)
     part.write(round_.after, values)
     return np.array([block.loss for block in ordered]).sum(axis=0).tolist()

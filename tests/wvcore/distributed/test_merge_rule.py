@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wvcore.distributed.changes import changes_between
-from wvcore.distributed.merging import merged_moves, summed
+from wvcore.distributed.merging import merged_moves, over_relaxation, summed
 from wvcore.distributed.schedule import count_merges, count_replicas, deal
 from wvcore.distributed.slices import cut
 from wvcore.errors import UserError
@@ -40,7 +40,7 @@ def test_rare_rows_are_summed_and_hot_rows_averaged():
     moves /= np.linalg.norm(moves, axis=2, keepdims=True)
     moves[:, :200] *= 1e-3
     moves[1:, 399] = 0
-    merged = merged_moves([encoded(one) for one in moves], 400, 16, rate=0.025, left=0)
+    merged = merged_moves([encoded(one) for one in moves], 400, 16, rate=0.025, excess=0)
     assert np.allclose(merged[:200], moves[:, :200].sum(axis=0), atol=3e-5)
     assert np.allclose(merged[200:399], moves[:, 200:399].mean(axis=0), atol=0.01)
     assert np.allclose(merged[399], moves[0, 399], atol=0.01)
@@ -54,7 +54,7 @@ def test_it_follows_one_machine_on_a_quadratic_with_one_stiff_direction():
     noise = random.normal(size=(replicas, *progress.shape)) * np.sqrt(-np.expm1(-2 * progress) * rate / 2)
     moves, alone = np.expm1(-progress) * start + noise, np.expm1(-replicas * progress) * start
     turn = np.linalg.qr(random.normal(size=(dim, dim)))[0]
-    merged = merged_moves([encoded(one @ turn) for one in moves], len(start), dim, rate, left=0) @ turn.T
+    merged = merged_moves([encoded(one @ turn) for one in moves], len(start), dim, rate, excess=0) @ turn.T
 
     def gain(move, rows, directions):
         wanted = alone[rows, directions]
@@ -63,6 +63,11 @@ def test_it_follows_one_machine_on_a_quadratic_with_one_stiff_direction():
     middle, stiff, soft = slice(1000, 1700), slice(0, 1), slice(1, None)
     assert gain(moves.sum(axis=0), middle, stiff) > 4 and gain(moves.mean(axis=0), middle, soft) < 0.2
     assert 0.6 < gain(merged, middle, stiff) < 1.4 and 0.6 < gain(merged, middle, soft) < 1.4
+
+
+def test_only_a_short_run_is_over_relaxed_and_not_at_its_end():
+    assert over_relaxation(5 * 6, left=0.5) > 0.5
+    assert over_relaxation(5 * 6, left=0) == over_relaxation(5 * 12, left=0.5) == 0
 
 
 @given(st.lists(st.integers(1, 1000), min_size=1, max_size=60), st.integers(1, 9), st.integers(1, 9))

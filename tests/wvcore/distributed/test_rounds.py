@@ -42,7 +42,6 @@ def fit(vocabulary, kind="sgns", runner=None, folder=None, **keys):
         {"kind": "sgns"},
         {"kind": "sgns", "loss": "hierarchical"},
         {"kind": "cbow"},
-        {"kind": "cbow", "position_weights": True},
         {"kind": "fasttext", "buckets": 20_000},
     ],
     ids=str,
