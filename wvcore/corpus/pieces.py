@@ -36,11 +36,10 @@ class Piece:
         return expansion * (self.stop - self.start)
 
 
-def pieces_of(files: Sequence[InputFile], whole_files: bool = False) -> list[Piece]:
+def pieces_of(files: Sequence[InputFile]) -> list[Piece]:
     pieces = []
     for file in files:
-        whole = whole_files or compression_by_name(file.location.name)
-        count = 1 if whole else max(1, -(-file.size // PACK_BYTES))
+        count = 1 if compression_by_name(file.location.name) else max(1, -(-file.size // PACK_BYTES))
         pieces += [Piece(file, file.size * part // count, file.size * (part + 1) // count) for part in range(count)]
     return pieces
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from wvcore.artifacts.files import read_model, write_manifest, write_model_files
 from wvcore.artifacts.model import Model
 from wvcore.artifacts.versions import Versions
-from wvcore.errors import DivergedError, WvError
+from wvcore.errors import DivergedError, UserError, WvError
 from wvcore.models.base import ModelSettings, TrainingJob
 from wvcore.progress import log
 from wvcore.runner import Runner

@@ -50,7 +50,7 @@ class WindowSettings(IterativeSettings):
 
     def default_rate(self) -> float:
         """CBOW's is higher because each context row takes only its share of the gradient."""
-        rate = 0.15 if self.averaged else 0.05
+        rate = (0.1 if self.ngram_scheme else 0.15) if self.averaged else 0.05
         return rate / 2 if self.loss == "hierarchical" else rate
 
     def default_epochs(self, tokens: int) -> int:
