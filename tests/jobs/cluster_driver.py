@@ -76,7 +76,7 @@ def refusals(settings):
             said[case] = _refusal(runner, out)
         # One name, but another folder in each process.
         said["own folder"] = _refusal(runner, Location("/proc/self/cwd/out"))
-        said["own input"] = _refusal(runner, out, [Location("/proc/self/cwd/f.zip")])
+        said["own input"] = _refusal(runner, out, [Location("/proc/self/cwd/run.toml")])
         said["shared folder"] = _refusal(runner, Location(os.environ["KILL_MARKS"]))
         os.environ["AWS_SECRET_ACCESS_KEY"] = "wrong"
         said["wrong key"] = _refusal(runner, out)

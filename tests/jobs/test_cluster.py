@@ -171,7 +171,7 @@ def test_unfit_executors_are_reported_before_any_work(run_file, tmp_path):
     assert "/no/such/python" in said["no python"] and "spark.pyspark.python" in said["no python"]
     assert "another build of wvcore" in said["other build"]
     assert "/proc/self/cwd/out is a local path" in said["own folder"]
-    assert "f.zip is a local path" in said["own input"]
+    assert "run.toml is a local path" in said["own input"]
     assert "cannot reach s3://bucket/" in said["wrong key"]
     assert not list(tmp_path.glob(".*.probe"))
 
