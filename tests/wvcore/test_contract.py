@@ -81,3 +81,16 @@ def test_an_absurd_rate_is_stopped_or_harmless(name):
         assert "learning_rate" in str(error)
     else:
         assert CORPUS.precision(vectors.words, vectors.matrix) > 0.8
+
+
+@every_model
+def test_a_saved_model_loads_as_it_was(model, tmp_path):
+    trained = wvcore.train(CORPUS.lines[:500], dim=8, **model)
+    version = trained.save(tmp_path / "models/saved")
+    loaded = wvcore.load(tmp_path / "models/saved")
+    assert loaded.words == trained.words
+    np.testing.assert_array_equal(loaded.matrix, trained.matrix)
+    texts = [[CORPUS.words[0], CORPUS.words[1] + "x"]]
+    np.testing.assert_allclose(loaded.embed(texts), trained.embed(texts), rtol=1e-6)
+    with pytest.raises(wvcore.UserError, match="versions never change"):
+        trained.save(version)

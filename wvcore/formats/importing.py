@@ -1,8 +1,9 @@
-"""Making another tool's vector file a version."""
+"""Making a version of another tool's vector file, or of a model in memory."""
 
 from dataclasses import replace
 
 from wvcore.artifacts.files import read_manifest
+from wvcore.artifacts.model import Model
 from wvcore.artifacts.versions import Versions
 from wvcore.errors import UserError
 from wvcore.formats.reading import read_foreign
@@ -22,12 +23,17 @@ def import_file(
     model = read_foreign(file)
     lowercase = model.text.tokenizer.lowercase if lowercase is None else lowercase
     model = replace(model, text=TextPipeline(VERBATIM if tokenizer == "verbatim" else Tokenizer(tokenizer, lowercase)))
-    versions = Versions(out / "models" / name)
+    return store(model, out / "models" / name)
+
+
+def store(model: Model, folder: Location) -> Location:
+    """Publish and promote a model that no run made."""
+    versions = Versions(folder)
     try:
         promoted = versions.promoted()
         previous = read_manifest(promoted) if promoted else None
         version = versions.publish(model, lambda folder, new: write_report(folder / "report.html", new, {}, previous))
     except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
-        raise UserError(f"Cannot write to {out} ({error.strerror}). Name another folder with --out.") from None
+        raise UserError(f"Cannot write to {folder} ({error.strerror}). Name another output folder.") from None
     versions.decide(version, promote=True, by="import")
     return version

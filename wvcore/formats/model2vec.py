@@ -21,8 +21,7 @@ _JOINER = r"(?:['׳״]|_++|[\x{200c}\x{200d}]++\p{M}*+|(?<=[lL])·(?=[lL])|(?<=\
 _WORD = rf"{_STEM}(?:{_JOINER}{_STEM})*+|[{_KATAKANA}][{_KATAKANA}\p{{M}}]*+|[\p{{L}}\p{{N}}]\p{{M}}*+"
 # Each entity costs a pass over the text, so only those that escaping produces are decoded, the ampersand last.
 _MARKUP = (
-    (markup._COLOUR, ""),
-    (markup.tag_pattern(markup._HTML_NAMES), " "),
+    *markup.REPLACEMENTS,
     ("&(?:apos|rsquo|#0?39|#x27|#8217);", "'"),
     ("&(?:nbsp|lt|gt|quot|[lr]dquo|[mn]dash|hellip|#34|#160);", " "),
     ("&amp;", "&"),

@@ -17,9 +17,9 @@ def random_bits(seed: int, counter: int) -> np.uint64:
 
 
 @inlined
-def below(bits: np.uint64, bound: int) -> np.int64:
+def below(bits: np.uint64, bound: int) -> int:
     """An integer from 0 to bound - 1, from the high half of `bits`."""
-    return np.int64(((bits >> _SHIFT) * np.uint64(bound)) >> _SHIFT)
+    return int(np.int64(((bits >> _SHIFT) * np.uint64(bound)) >> _SHIFT))
 
 
 def thresholds(probabilities: np.ndarray) -> np.ndarray:

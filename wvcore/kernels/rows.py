@@ -49,7 +49,7 @@ def subtract(row: int, other: int, row_bytes: int) -> None:
 
 
 @inlined
-def add_scaled(row: int, scale: float, other: int, row_bytes: int) -> None:
+def add_scaled(row: int, scale: float | np.float32, other: int, row_bytes: int) -> None:
     scales = splat(scale)
     for at in range(0, row_bytes, WIDE_BYTES):
         store(row + at, load(row + at) + scales * load(other + at))

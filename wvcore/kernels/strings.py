@@ -72,7 +72,7 @@ def _look_up(
         at = np.int64(hashes[span] >> np.uint64(32)) & mask
         while True:
             entry = slot[2 * at + 1]
-            found = np.int64(np.uint32(entry)) - 1
+            found = int(np.int64(np.uint32(entry))) - 1
             if found < 0:
                 break
             alike = slot[2 * at] == head and entry >> np.uint64(32) == length
@@ -116,7 +116,8 @@ def _read_only(*arrays: np.ndarray) -> list[np.ndarray]:
 def hash_spans(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """A uint64 for each data[start:end], the same in every process. Its high bits are the best mixed."""
     hashes = np.empty(len(starts), np.uint64)
-    _hash_spans(*_read_only(data, starts, ends), hashes)
+    data, starts, ends = _read_only(data, starts, ends)
+    _hash_spans(data, starts, ends, hashes)
     return hashes
 
 

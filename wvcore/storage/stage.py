@@ -21,7 +21,7 @@ class Stage(ABC):
         self.out = out
         self.sources = sources
         self.decided_by = decided_by
-        self.key = fingerprint(folder, FORMAT_VERSIONS["stage"], [source.key for source in sources], decided_by)
+        self.key: str = fingerprint(folder, FORMAT_VERSIONS["stage"], [source.key for source in sources], decided_by)
         self.address = f"{folder}/{self.key}"
         self.location = out / self.address
 

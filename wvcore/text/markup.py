@@ -26,6 +26,10 @@ def tag_pattern(names: str) -> str:
     return rf"{_CODE}|{_TAG_WITH_ATTRIBUTES}|</?(?i:{names})(?:[ \t]+[\w:-]+=[^<>\r\n]*)?[ \t]*/?>"
 
 
+# (pattern, replacement). Exported tokenizers use these too, so they must suit both RE2 and Oniguruma.
+REPLACEMENTS = ((_COLOUR, ""), (tag_pattern(_HTML_NAMES), " "))
+
+
 def _character(entity: re.Match[str]) -> str:
     return html.unescape(entity[0]) if entity[0][1] == "#" else html5.get(entity[0][1:], entity[0])
 
@@ -44,7 +48,7 @@ def unescaped(texts: pa.LargeStringArray) -> pa.LargeStringArray:
 
 def without_markup(texts: pa.LargeStringArray) -> pa.LargeStringArray:
     # Each pattern starts with one fixed byte, so text that has no markup is passed at the speed of memory.
-    for pattern, replacement in ((_COLOUR, ""), (tag_pattern(_HTML_NAMES), " ")):
+    for pattern, replacement in REPLACEMENTS:
         if _holding(texts, pattern).true_count:
             texts = pc.replace_substring_regex(texts, pattern, replacement)
     return unescaped(texts)

@@ -22,7 +22,7 @@ _UNIT_LIMIT, _EPOCH_LIMIT, _FINAL_LIMIT = 20.0, 1.5, 1.08
 
 class Loss(NamedTuple):
     total: float
-    count: float  # the pairs or cells that `total` sums over
+    pairs: float  # the predictions or cells that `total` sums over
     untrained: float  # what `total` would be for all-zero tables
 
 
@@ -94,7 +94,7 @@ def diverged(name: str, trainer: Trainer, epoch: int, evidence: str) -> Diverged
 def _check_loss(name: str, trainer: Trainer, epoch: int, loss: Loss, limit: float) -> None:
     # The constant spares a unit of a few terms, whose loss is mostly chance.
     if not math.isfinite(loss.total) or loss.total > limit * loss.untrained + 100:
-        mean, untrained = loss.total / max(loss.count, 1), loss.untrained / max(loss.count, 1)
+        mean, untrained = loss.total / max(loss.pairs, 1), loss.untrained / max(loss.pairs, 1)
         raise diverged(name, trainer, epoch, f"its loss is {mean:.3g}, and an untrained model's {untrained:.3g}")
 
 
@@ -109,7 +109,7 @@ def is_finite(table: np.ndarray) -> bool:
 def end_epoch(name: str, trainer: Trainer, cursor: Cursor, seconds: float) -> Cursor:
     loss = Loss(*cursor.loss)
     _check_loss(name, trainer, cursor.epoch, loss, _FINAL_LIMIT if cursor.epoch + 1 == trainer.epochs else _EPOCH_LIMIT)
-    mean = loss.total / loss.count if loss.count else None
+    mean = loss.total / loss.pairs if loss.pairs else None
     shown = "no pairs" if mean is None else f"loss {mean:.4f}"
     log.info("train:%s: epoch %d of %d, %s, %.1f s", name, cursor.epoch + 1, trainer.epochs, shown, seconds)
     return Cursor(cursor.epoch + 1, losses=[*cursor.losses, mean])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -12,6 +14,7 @@ import pyarrow as pa
 from wvcore.artifacts.model import Model
 from wvcore.errors import UserError
 from wvcore.progress import log
+from wvcore.storage.location import Location
 from wvcore.vectors import search
 from wvcore.vectors.index import UnknownWordError
 from wvcore.vectors.lexicon import Lexicon
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 Word = str | int
 Query = Word | np.ndarray | Sequence[float]
 Neighbors = list[tuple[str, float]]
+
+_OF_ITS_FOLDER = ("keys", "stages", "packs", "uses", "exports")
 
 
 def _text(word: Word) -> str:
@@ -70,6 +75,16 @@ class Vectors:
     @cached_property
     def inverse_norms(self) -> np.ndarray:
         return search.inverse_norms(self.matrix)
+
+    def save(self, folder: str | os.PathLike[str]) -> str:
+        """Store the model as the next, promoted version in a folder such as out/models/NAME; return its path."""
+        from wvcore.formats.importing import store
+        from wvcore.vectors.loading import check_target
+
+        check_target(Location.of(folder) / "LATEST", Location.of(folder))
+        # These describe the folder that the model came from, and would not hold in the new one.
+        manifest = {key: value for key, value in self.model.manifest.items() if key not in _OF_ITS_FOLDER}
+        return str(store(replace(self.model, manifest=manifest), Location.of(folder)))
 
     def similarity(self, first: Query, second: Query) -> float:
         """The cosine of two words or vectors."""

@@ -52,7 +52,7 @@ def test_windows_shrink_uniformly(shrink, contexts, monkeypatch):
     losses, train = [], WindowTrainer.train
     monkeypatch.setattr(WindowTrainer, "train", lambda *given: losses.append(train(*given)) or losses[-1])
     wvcore.train([list("abcdefghij") * 2000], window=5, shrink_windows=shrink, sample=0, epochs=20, dim=4)
-    assert np.mean([loss.count for loss in losses]) / 20_000 == pytest.approx(contexts, rel=0.02)
+    assert np.mean([loss.pairs for loss in losses]) / 20_000 == pytest.approx(contexts, rel=0.02)
 
 
 @given(st.lists(st.integers(1, 10**9), min_size=1, max_size=60))

@@ -52,6 +52,7 @@ class WindowTrainer:
         self._reader, self._noise_table = Reader(vocabulary, keep, order.open_shards), alias_table(noise)
 
         scheme = settings.ngram_scheme
+        self.buckets: np.ndarray
         self._subwords, self.buckets = index_subwords(vocabulary.words, scheme) if scheme else (NO_SUBWORDS, _NO_ROWS)
         self.part_counts = np.diff(self._subwords.offsets)
         self._most_parts = int(self.part_counts.max(initial=1))
