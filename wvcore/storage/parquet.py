@@ -25,6 +25,14 @@ def write_table(file: Location, table: pa.Table, row_group_size: int | None = No
         writer.write_table(table, row_group_size)
 
 
+def _owner(file: Location) -> Location:
+    """The folder whose manifest vouches for a file. Deleting less would leave it looking complete."""
+    for folder in (file.parent, file.parent.parent):
+        if (folder / "_manifest.json").exists() or (folder / "manifest.json").exists():
+            return folder
+    return file.parent
+
+
 @contextmanager
 def open_parquet(file: Location) -> Iterator[pq.ParquetFile]:
     """Open one of our own files. Damage found while reading it is reported with the file's name."""
@@ -37,7 +45,7 @@ def open_parquet(file: Location) -> Iterator[pq.ParquetFile]:
         plain = type(error) is OSError and error.errno is None
         if plain or isinstance(error, pa.ArrowInvalid | FileNotFoundError):
             raise UserError(
-                f"{file} is missing or damaged ({error}). Restore it, or delete its folder and run again."
+                f"{file} is missing or damaged ({error}). Restore it, or delete {_owner(file)} and run again."
             ) from None
         raise
 

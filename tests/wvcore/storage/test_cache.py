@@ -88,3 +88,11 @@ def test_parquet_goes_through_it_and_faults_name_the_stored_file(files, download
             with pytest.raises(UserError, match=f"{bad} is missing or damaged"):
                 read_table(bad)
     assert downloads["0"] == 1
+
+
+def test_damage_names_the_folder_that_holds_the_manifest(tmp_path):
+    pack = Location.of(tmp_path)
+    for name in ("_manifest.json", "runs/part.parquet"):
+        (pack / name).write_bytes(b"{}")
+    with pytest.raises(UserError, match=f"delete {pack} and"):
+        read_table(pack / "runs/part.parquet")
