@@ -80,11 +80,10 @@ class Run:
         """Find what is left to do, and describe what the run uses."""
         self.pending = [stage for stage in self.plan.stages if not stage.done()]
         publishing = self.plan.publishing
-        read = [version for stage in publishing.values() for version in stage.versions_read()]
         return {
             "stages": [stage.address for stage in self.plan.stages],
             "packing": any(isinstance(stage, CorpusStage) for stage in self.pending),
-            "versions": [f"{version.parent.name}/{version.name}" for version in read],
+            "versions": [version for stage in publishing.values() for version in stage.versions_read()],
             "last_numbers": {name: stage.versions.last_number() for name, stage in publishing.items()},
         }
 
@@ -116,7 +115,19 @@ class Run:
                 stage.run(self.runner)
         return reused
 
-    def complete(self, perform: Callable[[Stage], bool] | None = None, release_spark: bool = False) -> Summary:
+    def conclude(self) -> dict[str, Outcome]:
+        """Promote what may be promoted. Safe to repeat."""
+        with explaining_full_disk(self.out):
+            for publishing in self.plan.publishing.values():
+                self._clear(publishing.candidate.trained)
+            return {name: stage.conclude(self._unattended) for name, stage in self.plan.publishing.items()}
+
+    def complete(
+        self,
+        perform: Callable[[Stage], bool] | None = None,
+        conclude: Callable[[], dict[str, Outcome]] | None = None,
+        release_spark: bool = False,
+    ) -> Summary:
         """Perform every stage, then promote. With `release_spark`, Spark is stopped as soon as no stage needs it."""
         last_on_spark = [stage for stage in self.pending if stage.needs_cluster][-1:]
         stages: list[Record] = []
@@ -129,9 +140,7 @@ class Run:
                 stages.append({"name": stage.name, "seconds": seconds, "reused": reused, "path": str(stage.location)})
                 if release_spark and stage in last_on_spark:
                     self.runner.stop()
-            for publishing in self.plan.publishing.values():
-                self._clear(publishing.candidate.trained)
-            outcomes = {name: stage.conclude(self._unattended) for name, stage in self.plan.publishing.items()}
+            outcomes = (conclude or self.conclude)()
         for stage_record in stages:
             step, _, name = stage_record["name"].partition(":")
             if step in ("train", "publish"):

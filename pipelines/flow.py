@@ -5,6 +5,7 @@ The settings stay out of every flow's and task's parameters, since they may hold
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import httpx
@@ -23,10 +24,12 @@ from wvcore.storage.stage import Stage
 
 Result = TypeVar("Result")
 RETRY_DELAYS = [5.0, 30.0]
-_SERVER_FAULTS = ("Failed to reach API", "Found incompatible versions")
+_SERVER_FAULTS = ("Failed to reach API", "Found incompatible versions", "Service exceeded error threshold")
 
 
-def as_task(name: str, work: Callable[[], Result], censor: Censor, recover: Callable[[], None]) -> Result:
+def as_task(
+    name: str, work: Callable[[], Result], censor: Censor, recover: Callable[[], None] = lambda: None
+) -> Result:
     """Do `work` as a task that is retried after a fault that may pass, with `recover` called first."""
 
     def should_retry(_task: Any, _task_run: Any, state: Any) -> bool:
@@ -90,7 +93,7 @@ def run_as_tasks(run: Run) -> Summary:
         return as_task(stage.name, lambda: run.perform(stage), censor, recover=run.runner.stop)
 
     with logs_sent_to_prefect(censor), censor.errors():
-        summary = run.complete(perform, release_spark=True)
+        summary = run.complete(perform, partial(as_task, "promote", run.conclude, censor), release_spark=True)
         _attach_summaries(summary, censor)
     return summary
 
@@ -104,11 +107,19 @@ def run_flow(run: Run) -> Summary:
         return word_vectors()
 
 
+def is_server_fault(error: BaseException) -> bool:
+    if isinstance(error, BaseExceptionGroup):
+        return all(map(is_server_fault, error.exceptions))
+    if isinstance(error, RuntimeError):
+        return any(said in str(error) for said in _SERVER_FAULTS)
+    return isinstance(error, httpx.HTTPError | httpx.InvalidURL)
+
+
 @contextmanager
 def reaching_the_server() -> Iterator[None]:
     try:
         yield
-    except (httpx.HTTPError, httpx.InvalidURL, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and not any(said in str(error) for said in _SERVER_FAULTS):
+    except Exception as error:
+        if not is_server_fault(error):
             raise
         raise WvError("Cannot use the Prefect server. Check PREFECT_API_URL and its key, or unset it.") from error

@@ -87,7 +87,7 @@ def prune(out: str, /, *, keep: int = 3, dry_run: bool = False, json: bool = Fal
     out
         The output folder or URL.
     keep
-        How many of each model's newest versions to keep.
+        How many of each model's newest versions to keep, and how many of those last promoted.
     dry_run
         List what would go, and remove nothing.
     json

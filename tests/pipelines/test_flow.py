@@ -15,6 +15,7 @@ from jobs.runner import SparkRunner
 from pipelines import flow
 from pipelines.cli import execute
 from pipelines.orchestrator import flush_reports
+from wvcore.artifacts.versions import Versions
 from wvcore.errors import UserError
 
 SMALL = ["--set", "models.sgns.dim=16"]
@@ -152,3 +153,18 @@ def test_no_credential_reaches_prefect_or_the_terminal(wv, team, monkeypatch, pr
     for text in (recorded, done.err):
         assert "https://store.invalid/a with *** failed" in text
         assert not [secret for secret in secrets if secret in text]
+
+
+def test_a_passing_fault_in_promotion_is_retried(wv, team, monkeypatch):
+    decide, faults = Versions.decide, [ConnectionResetError("lost")]
+
+    def fail_once(*arguments, **options):
+        if faults:
+            raise faults.pop()
+        decide(*arguments, **options)
+
+    team.run()
+    monkeypatch.setattr(flow, "RETRY_DELAYS", [0.0, 0.0])
+    monkeypatch.setattr(Versions, "decide", fail_once)
+    done = wv("run", "--input", "data", *SMALL, "--set", "models.sgns.sample=0", "--set", "models.sgns.window=2")
+    assert (done.status, faults, team.latest()) == (0, [], "v0002")

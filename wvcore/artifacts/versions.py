@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -104,7 +104,8 @@ class Versions:
         present = {child.name for child in self.folder.children()}
         names = [name for name in _numbered(self.folder / "_claims") if self._draft(name).name in present]
         idle = [self._draft(name) for name in names if not is_locked(self._writing_lock(name))]
-        return [draft for draft in idle if draft.is_local or not self._is_whole(draft.name)]
+        # By a listing, which fails loudly: many drivers answer `exists` with no when the store cannot be reached.
+        return [draft for draft in idle if draft.is_local or draft / MANIFEST not in draft.children()]
 
     def locked(self) -> AbstractContextManager[object]:
         return locked(self.folder / ".lock")
@@ -157,6 +158,23 @@ def find_version(place: Location) -> Location | None:
     if promoted is None and (held := versions.all()):
         raise UserError(f"{place} has no promoted version. Name one, as in {held[-1]}, or use `wv promote`.")
     return promoted
+
+
+def versions_holding(places: Iterable[Location], out: Location) -> list[str]:
+    """As NAME/vNNNN, the versions of `out` that these places are or lie in, through whatever links."""
+    names = []
+    for place in places:
+        for path in dict.fromkeys([place.url, _real(place).url]):
+            parts = path.split("/")
+            for at in [at for at, part in enumerate(parts) if at > 1 and version_number(part)]:
+                name = "/".join(parts[at - 1 : at + 1])
+                if _real(out / "models" / name) == _real(Location("/".join(parts[: at + 1]))):
+                    names.append(name)
+    return list(dict.fromkeys(names))
+
+
+def _real(place: Location) -> Location:
+    return Location(os.path.realpath(place.url)) if place.is_local else place
 
 
 def models_in(out: Location) -> list[Versions]:

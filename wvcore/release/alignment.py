@@ -28,10 +28,10 @@ class Reference:
         if not run.alignment.enabled:
             self.identity = None
         elif not self._is_of_run and find_version(self.place) is None:
-            store, path = self.place.resolve()
-            if not store.isfile(path):
+            with self.place.on_store() as (store, path):
+                details = store.info(path) if store.isfile(path) else None
+            if details is None:
                 raise UserError(f"alignment.to is {self.place}, and no model is there. Name a model or a vector file.")
-            details = store.info(path)
             self.identity = [str(self.place), *(str(details.get(key)) for key in ("size", "mtime", "ETag", "etag"))]
 
     def resolve(self) -> Location | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wvcore.artifacts.files import MANIFEST
+from wvcore.artifacts.files import MANIFEST, read_manifest
 from wvcore.artifacts.versions import Versions, version_number
 from wvcore.errors import UserError
 from wvcore.progress import log
@@ -20,10 +20,25 @@ class Outcome:
 
 
 def _was_passed_over(version: Location, promoted: Location | None, promotion: Record | None) -> bool:
-    """Whether someone chose the promoted version, by a command or by editing LATEST, with this one there to choose."""
-    if promoted is None or promotion is None or version_number(version.name) > promotion["last_number"]:
+    """Whether someone chose the promoted version, by a command or by editing LATEST, over this one or its makings."""
+    if promoted is None or promotion is None or (promotion["by"], promotion["version"]) == ("run", promoted.name):
         return False
-    return promotion["by"] != "run" or promotion["version"] != promoted.name
+    if version_number(version.name) <= promotion["last_number"]:
+        return True
+    new, chosen = read_manifest(version), read_manifest(promoted)
+    if new["keys"]["train"] == chosen.get("keys", {}).get("train"):
+        return False
+    rejected = range(version_number(promoted.name) + 1, promotion["last_number"] + 1)
+    return any(version_number(name) in rejected for name in new.get("made_from", []))
+
+
+def _objections(version: Location, promoted: Location | None, gates: Gates, unattended: bool) -> list[str]:
+    if reasons := gates.failures(version, promoted, unattended):
+        return reasons
+    # One that was there at an earlier decision may have been damaged since. A new one need not be read again.
+    last = next(Versions(version.parent).decisions(), None)
+    faults = faults_of(version) if last and last["last_number"] >= version_number(version.name) else []
+    return [f"it is damaged ({'; '.join(faults[:3])}); restore or delete it"] if faults else []
 
 
 def settle(version: Location, gates: Gates, unattended: bool) -> Outcome:
@@ -43,7 +58,7 @@ def settle(version: Location, gates: Gates, unattended: bool) -> Outcome:
             own = next((one for one in versions.decisions() if one["version"] == version.name), None)
             log.info("%s was promoted by hand, and stays so. `wv promote %s` moves on.", promoted, version)
             return Outcome(version, False, own["reasons"] if own else gates.failures(version, promoted, unattended))
-        reasons, last = gates.failures(version, promoted, unattended), next(versions.decisions(), None)
+        reasons, last = _objections(version, promoted, gates, unattended), next(versions.decisions(), None)
         if not reasons or last is None or (last["version"], last["reasons"]) != (version.name, reasons):
             versions.decide(version, promote=not reasons, by="run", reasons=reasons)
         return Outcome(version, not reasons, reasons)

@@ -43,8 +43,8 @@ class Pruned:
 
 def _sizes(place: Location) -> dict[str, int]:
     """Of each file in a folder, by its path from there."""
-    store, path = place.resolve()
-    found = store.find(path, detail=True) if place.exists() else {}
+    with place.on_store() as (store, path):
+        found = store.find(path, detail=True) if place.exists() else {}
     return {name.removeprefix(path).lstrip("/"): details["size"] for name, details in found.items()}
 
 
@@ -78,24 +78,32 @@ class _Pruning:
             return False
         return True
 
-    def _wanted(self, versions: Versions) -> Iterator[Location]:
-        whole, name = versions.all(), versions.folder.name
+    def _wanted(self, versions: Versions, whole: list[Location]) -> Iterator[Location]:
+        name, decisions = versions.folder.name, list(versions.decisions())
         yield from whole[max(0, len(whole) - self._keep) :]
         yield from filter(None, [versions.promoted()])
+        # A spell of held-back versions must not push out those that readers have open, and a rollback needs.
+        served = dict.fromkeys(versions.folder / one["version"] for one in decisions if one["promoted"])
+        yield from list(served)[: self._keep]
         # An unchanged rerun would come to this one, and so would one that was killed before it decided.
-        last_run = next((one["version"] for one in versions.decisions() if one["by"] == "run"), None)
-        decided = next((one["last_number"] for one in versions.decisions()), 0)
+        last_run = next((one["version"] for one in decisions if one["by"] == "run"), None)
+        decided = decisions[0]["last_number"] if decisions else 0
         claimed = [claim["last_numbers"][name] for claim in self._claims if name in claim.get("last_numbers", {})]
         newer_than = min([max(decided, version_number(whole[-1].name) - 1) if whole else 0, *claimed])
         yield from (one for one in whole if one.name == last_run or version_number(one.name) > newer_than)
 
     def prune_versions(self, models: list[Versions]) -> list[Record]:
         """Returns the manifests of those that stay."""
-        wanted = {version for versions in models for version in self._wanted(versions)}
-        manifests = {version: read_manifest(version) for versions in models for version in versions.all()}
+        # Listed once: a version that appears from here on has not been judged, and is left alone.
+        listed = {versions: versions.all() for versions in models}
+        manifests = {version: read_manifest(version) for whole in listed.values() for version in whole}
+        wanted = {version for versions, whole in listed.items() for version in self._wanted(versions, whole)}
         needs = [manifests[version].get("uses", {}) for version in wanted if version in manifests] + self._claims
         wanted |= {self._out / "models" / name for need in needs for name in need.get("versions", [])}
         for versions in models:
+            # What a link leads to is known to its own runs by another name.
+            if not self._may_go(versions.folder, []):
+                continue
             with versions.locked():
                 # It may have been promoted by hand since.
                 wanted.update(filter(None, [versions.promoted()]))
@@ -158,9 +166,15 @@ class _Pruning:
                     file.remove()
 
 
+def _is_output(folder: Location) -> bool:
+    if models_in(folder) or (folder / ".runs").exists():
+        return True
+    return any(_KEY.fullmatch(pack.name) for pack in (folder / "tokens").children())
+
+
 def prune(out: Location, keep: int, dry_run: bool = False) -> Pruned:
-    """Keep each model's `keep` newest versions, its promoted one and its last run's, and all that those refer to."""
-    if not models_in(out) and not (out / ".runs").exists() and not (out / ".locks").exists():
+    """Keep each model's `keep` newest versions, its `keep` last promoted and its last run's, and all that they use."""
+    if not _is_output(out):
         state = "is not an output folder" if out.exists() else "does not exist"
         raise UserError(f"{out} {state}. Name the output folder of a `wv run`: the one that holds `models`.")
     with no_new_runs(out):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from wvcore.artifacts.files import read_manifest
 from wvcore.artifacts.model import Model
+from wvcore.artifacts.versions import versions_holding
 from wvcore.progress import log
 from wvcore.release.alignment import Reference, align
 from wvcore.release.attachments import Attachments
@@ -58,14 +59,15 @@ class PublishStage(Stage):
         """The versions in OUT that the settings name by number, as NAME/vNNNN. Planning fails without them."""
         init_from = getattr(self.request.settings, "init_from", None)
         places = [self._reference.place, *([Location.of(init_from)] if init_from else [])]
-        return [f"{one.parent.name}/{one.name}" for one in places if one.parent.parent == self.versions.folder.parent]
+        return versions_holding(places, self.out)
 
-    def versions_read(self) -> list[Location]:
-        """The versions there now that this model's stages may open."""
+    def versions_read(self) -> list[str]:
+        """The versions in OUT now that this model's stages may open, as NAME/vNNNN."""
         origin, trained = self.request.origin, self.candidate.trained
-        found = [self.versions.promoted(), self._reference.resolve(), origin.version if origin else None]
+        found = [self.versions.promoted(), self._reference.resolve(), origin.place if origin else None]
         keys = {"request": self.request.key, "train": trained.key, "publish": self.key}
-        return list(filter(None, found + [self.versions.newest_with(stage, key) for stage, key in keys.items()]))
+        found += [self.versions.newest_with(stage, key) for stage, key in keys.items()]
+        return versions_holding(filter(None, found), self.out)
 
     def run(self, runner: Runner) -> None:
         self.build(runner)
@@ -82,6 +84,8 @@ class PublishStage(Stage):
 
         def add_files(folder: Location, model: Model) -> None:
             model.manifest["exports"] = self._attachments.write(folder, model, runner)
+            shown = previous and {key: previous.get(key) for key in ("version", "scores")}
+            model.manifest["compared_with"] = {"previous": shown, "others": others}
             write_report(folder / "report.html", model, others, previous)
 
         with self.versions.locked():
@@ -106,6 +110,7 @@ class PublishStage(Stage):
             "scores": self.candidate.scores(),
             "timings": model.manifest["timings"] | timings,
             "alignment": alignment,
+            "made_from": self._made_from(model.manifest),
             "warnings": warnings,
             "text_settings": self._text_settings(),
             "uses": {
@@ -115,6 +120,13 @@ class PublishStage(Stage):
             },
         }
         return replace(model, manifest=model.manifest | added)
+
+    def _made_from(self, manifest: Record) -> list[str]:
+        """This model's versions whose vectors these are, or which they went on from for being promoted then."""
+        if "version" in manifest:
+            return [*manifest.get("made_from", []), manifest["version"]]
+        origin, start = self.request.origin, manifest["settings"].get("init_from")
+        return [Location.of(start).name] if origin and origin.is_own and start else []
 
     def _text_settings(self) -> str:
         """Names the settings that decide the tokens and words. A table's saved files are data, not a setting."""

@@ -103,7 +103,9 @@ def summary_markdown(manifest: Record) -> str:
     lines += [f"**Warning:** {_plain(warning)}\n" for warning in manifest.get("warnings") or []]
     losses = (manifest.get("training") or {}).get("losses") or []
     by_epoch = Table("Loss", [[str(epoch), shown(loss)] for epoch, loss in enumerate(losses, 1)], ("epoch", "loss"))
-    for table in (score_table(manifest, {}, None), *fact_tables(manifest), by_epoch):
+    compared = manifest.get("compared_with") or {}
+    scores = score_table(manifest, compared.get("others", {}), compared.get("previous"))
+    for table in (scores, *fact_tables(manifest), by_epoch):
         if table.rows:
             header = table.header or ("figure", "value")
             cells = [map(_plain, header), ["---"] * len(header), *(map(_plain, row) for row in table.rows)]

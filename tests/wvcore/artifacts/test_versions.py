@@ -71,3 +71,9 @@ def test_latest_must_name_a_whole_version(versions):
     (versions.folder / "LATEST").write_bytes(b"v0007\n")
     with pytest.raises(UserError, match=r"v0007.*wv promote"):
         find_version(versions.folder)
+
+
+def test_a_whole_version_is_not_taken_for_a_draft_when_the_store_fails_to_say(versions, monkeypatch):
+    versions.publish(model())
+    monkeypatch.setattr(Location, "exists", lambda _: False)
+    assert versions.abandoned() == []

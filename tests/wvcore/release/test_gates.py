@@ -1,9 +1,12 @@
+import shutil
+
 import numpy as np
 import pytest
-from nights import reused, topic_text
+from nights import manifest, reused, topic_text
 
 from wvcore.errors import UserError
 from wvcore.release.promotion import promote_by_hand
+from wvcore.report import summary_markdown
 from wvcore.storage.location import Location
 
 
@@ -155,3 +158,49 @@ def test_divergence_leaves_the_promoted_version_alone(team):
 def test_a_gate_that_could_never_act_is_refused(team, gates, scored, message):
     with pytest.raises(UserError, match=message):
         team.plan(gates=gates, evaluation={"files": [team.pairs_file()] * scored})
+
+
+def test_new_exports_do_not_bring_back_vectors_that_were_rolled_back(team):
+    team.run()
+    team.run(seed=2)
+    roll_to(team.version(1))
+    for name in ("a.txt", "b.txt"):
+        assert team.run(seed=2, exports={"format": "glove", "name": name}).exit_status == 0
+        assert team.latest() == "v0001"
+    team.run(exports={"format": "glove"})
+    assert team.latest() == "v0005"
+
+
+def test_a_live_run_does_not_undo_a_rollback_from_the_version_that_it_continues(team):
+    table = {"sgns": {"init_from": str(team.out / "models/sgns")}}
+    team.run(**table)
+    team.add("b.txt", topic_text(1))
+    team.run(**table)
+    team.add("c.txt", topic_text(2))
+    live = team.plan(**table)
+    roll_to(team.version(1))
+    assert (live.complete().exit_status, team.latest()) == (0, "v0001")
+    team.add("d.txt", topic_text(3))
+    team.run(**table)
+    assert team.latest() == "v0004"
+
+
+def test_a_rerun_does_not_promote_an_old_version_that_has_been_damaged(team):
+    team.run()
+    team.run(seed=2)
+    (team.version(1) / "vectors.npy").write_bytes(b"cut short")
+    (reason,) = team.run().outcomes["sgns"].held_back_for
+    assert "vectors.npy has 9 bytes" in reason
+    assert team.latest() == "v0002"
+    shutil.rmtree(team.version(1))
+    assert (team.run().exit_status, team.latest()) == (0, "v0003")
+
+
+def test_the_summary_for_prefect_compares_as_the_report_does(team):
+    models = {"a": {"kind": "sgns", "dim": 16}, "b": {"kind": "sgns", "dim": 8}}
+    for seed in (1, 2):
+        team.run(seed=seed, models=models, evaluation={"files": team.pairs_file()})
+    now, then, other = (manifest(team.version(*at)) for at in [(2, "a"), (1, "a"), (2, "b")])
+    rows = [line.strip("| ").split(" | ") for line in summary_markdown(now).splitlines()]
+    at = rows.index(["set", "this version", "coverage", "previous (v0001)", "change", "b"])
+    assert rows[at + 2][1::2] == [f"{one['scores']['pairs']['score']:.3f}" for one in (now, then, other)]

@@ -5,6 +5,7 @@ import pytest
 from nights import Team, manifest, reused, topic_text
 
 from wvcore.errors import UserError
+from wvcore.release import pruning
 from wvcore.release.promotion import promote_by_hand
 from wvcore.release.pruning import prune
 from wvcore.release.verification import verify
@@ -161,3 +162,57 @@ def test_on_a_store(tmp_path):
     assert not (out / "models/sgns/v0004").children()
     assert len((out / "tokens").children()) == 1
     assert all(reused(team.run()).values())
+
+
+def test_a_version_published_during_the_listing_is_left_alone(team, monkeypatch):
+    team.run()
+    run = team.plan(seed=2)
+    *training, publishing = run.plan.stages
+    for stage in training:
+        run.perform(stage)
+    wanted = pruning._Pruning._wanted
+
+    def publishing_meanwhile(*arguments):
+        found = list(wanted(*arguments))
+        run.perform(publishing)
+        return found
+
+    monkeypatch.setattr(pruning._Pruning, "_wanted", publishing_meanwhile)
+    pruned(team, 3)
+    assert team.versions() == ["v0001", "v0002"]
+    assert run.complete().outcomes["sgns"].promoted
+
+
+def test_held_back_nights_do_not_push_out_the_version_to_roll_back_to(team):
+    team.run()
+    for seed in (2, 3):
+        team.add("a.txt", topic_text(seed, lines=300))
+        assert team.run(gates={"max_token_drop": 0.1}).exit_status == 3
+    nights(team, 1)
+    pruned(team, 2)
+    assert team.versions() == ["v0001", "v0003", "v0004"]
+
+
+@pytest.mark.parametrize("named", ["out/models/sgns/v0001/vectors.npy", "anchor", "same/models/sgns/v0001"])
+def test_a_version_is_kept_however_the_settings_spell_it(team, named):
+    team.run()
+    (team.folder / "anchor").symlink_to(team.version(1))
+    (team.folder / "same").symlink_to(team.out)
+    table = {"seed": 2, "alignment": {"to": str(team.folder / named)}}
+    team.run(**table)
+    pruned(team, 1)
+    assert all(reused(team.run(**table)).values())
+
+
+def test_nothing_is_removed_through_a_link_to_a_model(team):
+    nights(team, 2)
+    team.run(alignment={"to": str(team.version(1))})
+    (team.out / "models/production").symlink_to("sgns")
+    assert [place.name for place, _ in pruned(team, 1).spared] == ["production"]
+    assert team.versions() == ["v0001", "v0003"]
+
+
+def test_a_model_folder_is_refused(team):
+    team.run()
+    with pytest.raises(UserError, match="not an output folder"):
+        prune(Location.of(team.out / "models/sgns"), 1)
