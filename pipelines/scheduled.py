@@ -2,8 +2,11 @@
 
 import asyncio
 import os
+import signal
 import sys
+import time
 import traceback
+from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
@@ -17,11 +20,14 @@ from prefect.runner import Runner
 from prefect.states import Completed, Failed
 
 from pipelines.console import complain, show_logs
+from pipelines.flow import as_task, is_server_fault, run_as_tasks
 from pipelines.stopping import deadline_after_signal
 from wvcore.errors import UserError, WvError
 from wvcore.progress import log
 from wvcore.storage.location import Location, without_secrets
 from wvcore.storage.records import fingerprint
+
+RECONNECT_SECONDS = 30.0
 
 
 def fire(run_file: str, folder: str | None) -> Any:
@@ -30,7 +36,6 @@ def fire(run_file: str, folder: str | None) -> Any:
     from jobs.runner import SparkRunner
     from pipelines.censoring import Censor
     from pipelines.commands.run import show
-    from pipelines.flow import as_task, run_as_tasks
     from wvcore.release.claims import taking_turns
     from wvcore.settings.loading import load_settings
 
@@ -84,17 +89,20 @@ def cron_schedule(cron: str, timezone: str) -> tuple[CronSchedule, datetime]:
         ) from None
 
 
-async def _serve(name: str, schedule: CronSchedule, parameters: dict[str, str], limit: int | None, said: str) -> None:
+async def _serve(
+    name: str, schedule: CronSchedule, parameters: dict[str, str], limit: int | None, deployed: Callable[[], None]
+) -> None:
     runner = Runner(name=name, limit=1)
     await runner.aadd_flow(
         scheduled_run,
         name=name,
         schedules=[schedule],
+        paused=False,
         parameters=parameters,
         concurrency_limit=limit,
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
-    log.info("%s", said)
+    deployed()
     await runner.start()
 
 
@@ -102,4 +110,22 @@ def serve(name: str, schedule: CronSchedule, run_file: Location, own_server: boo
     """Create or update the deployment, log `said`, and run the firings until a signal comes. That pauses it."""
     # A server keeps its concurrency leases in memory. Ours dies with us, and would never free a killed run's slot.
     limit = None if own_server else 1
-    asyncio.run(_serve(name, schedule, {"run_file": run_file.url, "folder": os.getcwd()}, limit, said))
+    parameters, on_sigterm = {"run_file": run_file.url, "folder": os.getcwd()}, signal.getsignal(signal.SIGTERM)
+    reconnects = False
+
+    def deployed() -> None:
+        nonlocal reconnects
+        log.info("%s", "The Prefect server answers again." if reconnects else said)
+        # A server that never answered is a mistake to report, and ours does not come back.
+        reconnects = not own_server
+
+    while True:
+        try:
+            return asyncio.run(_serve(name, schedule, parameters, limit, deployed))
+        except Exception as error:
+            # Prefect's runner gives up after three failed polls, which a restart of the server is enough for.
+            if not reconnects or not is_server_fault(error):
+                raise
+        signal.signal(signal.SIGTERM, on_sigterm)
+        log.warning("Cannot use the Prefect server. Trying again in %g s.", RECONNECT_SECONDS)
+        time.sleep(RECONNECT_SECONDS)

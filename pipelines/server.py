@@ -9,6 +9,16 @@ import os
 import socket
 import sys
 import threading
+import time
+from typing import Any
+
+
+def exit_with_parent(server: Any, grace_seconds: float = 15.0) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    server.should_exit = True
+    # The parent waits for this process, so a shutdown that hangs would hang a finished run.
+    time.sleep(grace_seconds)
+    os._exit(1)
 
 
 def serve(listener: socket.socket, embedded: bool) -> None:
@@ -21,12 +31,7 @@ def serve(listener: socket.socket, embedded: bool) -> None:
     gc.freeze()
     gc.enable()
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=3))
-
-    def exit_with_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        server.should_exit = True
-
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+    threading.Thread(target=exit_with_parent, args=[server], daemon=True).start()
     server.run([listener])
 
 

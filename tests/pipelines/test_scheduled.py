@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import nullcontext
 from datetime import UTC
 from itertools import pairwise
 from pathlib import Path
@@ -9,9 +10,14 @@ from pathlib import Path
 import httpx
 import pytest
 from nights import Team, manifest, topic_text
+from prefect.utilities.services import ServiceErrorThresholdExceeded
 from watching import BIN, Watched
 
+from pipelines import scheduled
+from pipelines.flow import reaching_the_server
 from pipelines.scheduled import cron_schedule
+from wvcore.errors import WvError
+from wvcore.storage.location import Location
 
 RUN_FILE = '[corpus]\ninput = "data"\n[models.sgns]\ndim = 16\nsample = 0\n'
 CONF = Path(__file__).parents[2] / "conf"
@@ -104,3 +110,23 @@ def test_a_mistake_is_refused_at_once(wv, team, monkeypatch, arguments, said):
     done = wv("schedule", *arguments)
     assert done.status == 2
     assert said in done.err and "hunter2" not in done.err
+
+
+@pytest.mark.parametrize(("own_server", "ever_up", "attempts"), [(False, True, 3), (False, False, 1), (True, True, 1)])
+def test_a_schedule_outlives_an_outage_of_the_users_server(monkeypatch, own_server, ever_up, attempts):
+    gave_up = ExceptionGroup("polling", [ServiceErrorThresholdExceeded("Service exceeded error threshold.")])
+    faults, tried = [gave_up, httpx.ConnectError("refused")], []
+
+    async def serving(*arguments):
+        tried.append(arguments)
+        if ever_up and len(faults) != 1:
+            arguments[-1]()
+        if faults:
+            raise faults.pop(0)
+
+    monkeypatch.setattr(scheduled, "_serve", serving)
+    monkeypatch.setattr(scheduled, "RECONNECT_SECONDS", 0)
+    ending = pytest.raises(WvError, match="Cannot use the Prefect server") if attempts == 1 else nullcontext()
+    with ending, reaching_the_server():
+        scheduled.serve("nightly", None, Location.of("nightly.toml"), own_server, "Serving")
+    assert len(tried) == attempts

@@ -22,3 +22,12 @@ def test_a_process_that_is_stuck_still_ends_and_takes_its_children_along():
         _, said = stuck.communicate(timeout=30)
     assert (stuck.returncode, said[:15]) == (1, b"error: Stopped.")
     assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_server_whose_shutdown_hangs_still_ends():
+    code = (
+        "import threading, types; from pipelines.server import exit_with_parent\n"
+        "threading.Thread(target=exit_with_parent, args=[types.SimpleNamespace(), 0.1], daemon=True).start()\n"
+        "threading.Event().wait()"
+    )
+    assert subprocess.run([sys.executable, "-c", code], input=b"", timeout=30).returncode == 1
