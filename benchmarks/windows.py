@@ -3,7 +3,7 @@
     python benchmarks/windows.py CORPUS.txt OUT --case sgns cbow [--fasttext BINARY] [--pword2vec BINARY]
 
 Each side's time is that of training alone. Ours includes reading the shards in every epoch; gensim's includes
-reading its corpus file. A peer's binary is timed as a whole process.
+reading its corpus file. A peer's binary is timed as a whole process. Our models are saved in OUT, to be scored.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from wvcore.plan import plan_run
 from wvcore.runner import LocalRunner
 from wvcore.settings.loading import run_settings
 from wvcore.storage.stage import in_order
+from wvcore.vectors import Vectors
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,10 @@ def time_ours(case: Case, corpus: str, out: str, epochs: int, threads: int) -> f
         if not stage.done():
             stage.run(runner)
     started = time.perf_counter()
-    trained.fit(runner)
-    return time.perf_counter() - started
+    model = trained.fit(runner)
+    seconds = time.perf_counter() - started
+    print(f"  wvcore: {Vectors(model).save(f'{out}/models/{case.kind}')}")
+    return seconds
 
 
 def time_gensim(case: Case, corpus: str, epochs: int, threads: int) -> float:
@@ -70,7 +73,9 @@ def time_gensim(case: Case, corpus: str, epochs: int, threads: int) -> float:
         vector_size=case.dim, window=case.window, sg=int(case.kind == "sgns"), hs=int(tree),
         negative=0 if tree else case.negatives, sample=SAMPLE, min_count=MIN_COUNT, alpha=case.rate, workers=threads,
     )  # fmt: skip
+    started = time.perf_counter()
     model.build_vocab(corpus_file=corpus)
+    print(f"  gensim: {time.perf_counter() - started:.1f} s more to count the vocabulary")
     started = time.perf_counter()
     model.train(corpus_file=corpus, epochs=epochs, total_words=model.corpus_total_words)
     return time.perf_counter() - started

@@ -46,7 +46,8 @@ class Submission:
     def run(self) -> tuple[int, Record | None]:
         """The exit status, and the result if the driver ran here. Spark's output all goes to standard error."""
         with tempfile.NamedTemporaryFile(prefix="wvcore-result-") as file:
-            command = self.command if self.remote_driver else [*self.command, "--result", file.name]
+            parent = ["--exit-with", str(os.getpid())]
+            command = self.command if self.remote_driver else [*self.command, "--result", file.name, *parent]
             environment = os.environ | self.environment
             with subprocess.Popen(command, env=environment, stdout=sys.__stderr__, stdin=subprocess.DEVNULL) as process:
                 try:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from importlib import metadata
 from typing import Any
 
-from wvcore.errors import UserError
+from wvcore.errors import UserError, WvError
 from wvcore.storage.location import Location
 
 # Objects of the first kind are pickled between driver and executors, or decide what a token is.
@@ -32,7 +32,8 @@ def survey_task(stores: Sequence[Location]) -> Callable[[object], dict[str, Any]
                 try:
                     store.exists()
                 except (OSError, ValueError) as error:
-                    return report | {"unreachable": f"{store}: {getattr(error, 'strerror', None) or error}"}
+                    cause = f"{store}: {getattr(error, 'strerror', None) or error}"
+                    return report | {"unreachable": cause, "may_pass": isinstance(error, ConnectionError)}
         return report
 
     def _version(library: str) -> str | None:
@@ -59,7 +60,7 @@ def judge_survey(report: dict[str, Any]) -> None:
         if _series(libraries[library]) != _series(ours := metadata.version(library)):
             raise UserError(f"{python} has {library} {libraries[library]}, and the driver {ours}. {PYTHON_ADVICE}")
     if "unreachable" in report:
-        raise UserError(
+        raise (WvError if report.get("may_pass") else UserError)(
             f"The executors cannot reach {report['unreachable']}. Give them a route to the store and an identity of "
             "their own, or put the keys in the driver's environment and leave spark.share_credentials on."
         )

@@ -103,7 +103,8 @@ class Run:
             from jobs.launching import submit_stage
 
             # The submitted application takes the stage's lock itself.
-            submit_stage(self.settings, stage)
+            with explaining_full_disk(self.out):
+                submit_stage(self.settings, stage)
             return False
         with explaining_full_disk(self.out), ExitStack() as held:
             # A trained model is cleared once it is published, which must not happen under another run that reads it.

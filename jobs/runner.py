@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import sys
 import tempfile
 import threading
@@ -115,13 +114,13 @@ class SparkRunner:
     def map(self, label: str, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if not items:
             return []
-        job = _Job(self.context, label, self._requirements)
+        job = _Job(self.context, label, self._requirements, self._settings.wait_seconds)
         return job.collect(job.step(job.spread(items), partial(executor.apply_each, task)))
 
     def shuffle(
         self, label: str, split: Split[Item], items: Sequence[Item], merge: Merge[Result], partitions: int
     ) -> list[Result]:
-        job = _Job(self.context, label, self._requirements)
+        job = _Job(self.context, label, self._requirements, self._settings.wait_seconds)
         pairs = job.step(job.spread(items), partial(executor.split_each, split, partitions), partitions)
         blocks = pairs.partitionBy(partitions, int)
         results = job.collect(job.step(blocks, partial(executor.merge_all, merge)))
@@ -158,14 +157,10 @@ class SparkRunner:
                 self._probes.callback(proof.remove)
             visible.append((place, proof))
         requirements = executor.Requirements(executor.package_digest(), tuple(visible))
-        job, tasks = _Job(context, "check executors", requirements), range(min(context.defaultParallelism, _SURVEYS))
+        job = _Job(context, "check executors", requirements, self._settings.wait_seconds)
+        tasks = range(min(context.defaultParallelism, _SURVEYS))
         try:
-            reports = job.collect(job.spread(tasks).map(survey_task(stores)), self._settings.wait_seconds)
-        except TimeoutError:
-            raise WvError(
-                f"No executor of {context.master} took a task in {self._settings.wait_seconds:g} s. Check that it has "
-                "workers with the cores and memory asked for that can reach this machine, or raise spark.wait_seconds."
-            ) from None
+            reports = job.collect(job.spread(tasks).map(survey_task(stores)))
         except WvError as error:
             if any(sign in str(error) for sign in _WRONG_PYTHON):
                 cause = str(error).splitlines()[0].partition(": ")[2]
@@ -180,10 +175,12 @@ class SparkRunner:
 class _Job:
     """One Spark job, with progress, which ends at the first known failure."""
 
-    def __init__(self, context: SparkContext, label: str, requirements: executor.Requirements | None) -> None:
+    def __init__(
+        self, context: SparkContext, label: str, requirements: executor.Requirements | None, patience: float
+    ) -> None:
         self._context, self._label, self._requirements = context, label, requirements or executor.Requirements()
         self._reports: Any = context.accumulator((0, None), executor.Reports())  # type: ignore[arg-type]
-        self._tasks = 0
+        self._tasks, self._patience = 0, patience
 
     def spread(self, items: Sequence[Any]) -> RDD[Any]:
         return self._context.parallelize(list(items), max(len(items), 1))
@@ -193,10 +190,22 @@ class _Job:
         task: Any = partial(executor.run_task, work, self._requirements, self._reports, partitions)
         return source.mapPartitionsWithIndex(task)
 
-    def collect(self, results: RDD[Any], seconds: float = math.inf) -> list[Any]:
+    def _last_busy(self, before: float) -> float:
+        """When a task was last seen to run. Without executors, Spark itself would wait for ever."""
+        tracker, now = self._context.statusTracker(), time.monotonic()
+        if any(stage and stage.numActiveTasks for stage in map(tracker.getStageInfo, tracker.getActiveStageIds())):
+            return now
+        if now - before > self._patience and not is_local(self._context.master):
+            raise WvError(
+                f"No executor of {self._context.master} took a task in {self._patience:g} s. Check that it has "
+                "workers with the cores and memory asked for that can reach this machine, or raise spark.wait_seconds."
+            )
+        return before
+
+    def collect(self, results: RDD[Any]) -> list[Any]:
         from py4j.protocol import Py4JError
 
-        group, deadline = uuid.uuid4().hex, time.monotonic() + seconds
+        group, last_busy = uuid.uuid4().hex, time.monotonic()
 
         def collect() -> list[Any]:
             self._context.setJobGroup(group, self._label, interruptOnCancel=True)
@@ -209,8 +218,8 @@ class _Job:
                     finished, error = self._reports.value
                     if error is not None:
                         raise error
-                    if time.monotonic() > deadline:
-                        raise TimeoutError
+                    if time.monotonic() > last_busy + 1:
+                        last_busy = self._last_busy(last_busy)
                     # A task that is run again reports again.
                     advance(min(finished, self._tasks) - seen)
                     seen = min(finished, self._tasks)

@@ -3,10 +3,15 @@
 import argparse
 import json
 import logging
+import os
 import sys
+import threading
+import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+
+import psutil
 
 from jobs.run import Run
 from jobs.runner import SparkRunner
@@ -40,13 +45,24 @@ def _perform(options: argparse.Namespace) -> tuple[Record, int]:
         return {"stages": stages, "models": {}}, 0
 
 
+def _exit_with(pid: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        while parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(1)
+    os._exit(1)
+
+
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", help="the run file: a path or a URL")
     parser.add_argument("--until", metavar="STAGE", help="stop after this stage, such as vocab or train:sgns")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="override a setting")
     parser.add_argument("--result", type=Path, help="write the JSON result here rather than among Spark's logs")
+    parser.add_argument("--exit-with", type=int, metavar="PID", help="stop as soon as that process has ended")
     options = parser.parse_args(arguments)
+    if options.exit_with:
+        threading.Thread(target=_exit_with, args=[options.exit_with], daemon=True).start()
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)
     try:

@@ -20,6 +20,7 @@ from jobs.shipping import libraries, write_libraries
 from wvcore.errors import UserError
 from wvcore.plan import plan_run
 from wvcore.settings.loading import load_settings
+from wvcore.settings.spark import is_secret
 
 CONF = Path(__file__).parents[2] / "conf"
 
@@ -93,3 +94,27 @@ def test_the_entry_script_lists_the_stages_for_a_wrong_name(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=os.environ, capture_output=True, text=True)
     assert done.returncode == 2 and "Traceback" not in done.stderr
     assert "one of: tokenize, vocab, " in json.loads(done.stdout)["error"]
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "secret"),
+    [
+        ("spark.driver.extraJavaOptions", "-Djavax.net.ssl.keyStorePassword=x", True),
+        ("spark.sql.catalog.shop.url", "jdbc:sqlserver://db;user=me;password=x", True),
+        ("spark.executorEnv.SERVICE_APIKEY", "x", True),
+        ("spark.kubernetes.authenticate.oauthToken", "x", True),
+        ("spark.kubernetes.authenticate.oauthTokenFile", "/run/token", False),
+        ("spark.kubernetes.executor.secretKeyRef.AWS_SECRET_ACCESS_KEY", "store:secret", False),
+        ("spark.kubernetes.container.image.pullSecrets", "registry", False),
+        ("spark.driver.extraJavaOptions", "-Dfile.encoding=UTF-8", False),
+    ],
+)
+def test_secrets_are_told_from_options_that_only_name_one(key, value, secret):
+    assert is_secret(key, value) is secret
+
+
+def test_a_submitted_run_ends_with_the_process_that_launched_it():
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
+        watching = subprocess.Popen([sys.executable, "-c", f"import jobs.submit as s; s._exit_with({parent.pid})"])
+        parent.kill()
+        assert watching.wait(60) == 1

@@ -8,12 +8,18 @@ from pydantic import Field, field_validator
 from wvcore.settings.section import Section
 from wvcore.storage.location import without_secrets
 
-_SECRET_KEY = re.compile(r"secret|password|token|credential|[._]key\b|accesskey|fsspec_|connection_?string", re.I)
+_SECRET_WORDS = r"secret|passw(?:or)?d|token|credential|[._]key\b|(?:access|api|account)_?key|connection_?string"
+_SECRET_KEY = re.compile(rf"{_SECRET_WORDS}|fsspec_", re.I)
+# As in -Dssl.keyStorePassword=x, or a JDBC address.
+_SECRET_IN_VALUE = re.compile(rf"(?:{_SECRET_WORDS})\w*=", re.I)
+# These only say where a secret is kept, and Kubernetes needs them when the job is submitted.
+_NAMES_A_SECRET = re.compile(r"^spark\.kubernetes\..*(?:\.secretKeyRef\.|\.secrets\.|\.pullSecrets$|File$)")
 
 
 def is_secret(key: str, value: object) -> bool:
     """Whether a Spark option must stay off command lines and out of logs."""
-    return bool(_SECRET_KEY.search(key)) or without_secrets(str(value)) != str(value)
+    by_key = _SECRET_KEY.search(key) and not _NAMES_A_SECRET.search(key)
+    return bool(by_key or _SECRET_IN_VALUE.search(str(value))) or without_secrets(str(value)) != str(value)
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -99,8 +99,13 @@ class Location:
     def exists(self) -> bool:
         if self.is_local:
             return os.path.exists(self.url)
-        with self.on_store() as (store, path):
-            return bool(store.exists(path))
+        try:
+            # Some drivers' `exists` turns any error into False.
+            with self.on_store() as (store, path):
+                store.info(path)
+        except FileNotFoundError:
+            return False
+        return True
 
     def children(self) -> list[Location]:
         """What a folder holds, by name; nothing if there is no such folder."""
@@ -131,13 +136,12 @@ class Location:
 
     @contextmanager
     def create(self) -> Iterator[IO[bytes]]:
-        """Write a file that appears whole or not at all: by rename on a disk, by one upload on a store."""
+        """Write a file that appears whole or not at all: by rename where there is one, or else by one upload."""
         if not self.is_local:
             with tempfile.NamedTemporaryFile() as spool:
                 yield spool.file
                 spool.flush()
-                with self.on_store() as (store, path):
-                    store.put_file(spool.name, path)
+                self._upload(spool.name)
             return
         os.makedirs(self.parent.url, exist_ok=True)
         # Spark and pyarrow pass over names that start with a dot, so a killed writer's leavings are never read.
@@ -152,6 +156,16 @@ class Location:
             with suppress(OSError):
                 os.unlink(partial)
             raise
+
+    def _upload(self, spool: str) -> None:
+        with self.on_store() as (store, path):
+            if store.async_impl:  # the object stores, where an upload shows only once it is whole
+                store.put_file(spool, path)
+                return
+            folder = path.rpartition("/")[0]
+            store.makedirs(folder, exist_ok=True)
+            store.put_file(spool, partial := f"{folder}/.{uuid.uuid4().hex}.partial")
+            store.mv(partial, path)
 
     def write_bytes(self, data: bytes) -> None:
         with self.create() as file:

@@ -1,6 +1,7 @@
 """`init_from`: the model that training starts from."""
 
 from functools import cached_property
+from os.path import realpath
 
 from wvcore.artifacts.files import read_manifest, read_model
 from wvcore.artifacts.model import Model
@@ -15,7 +16,7 @@ class Origin:
     def __init__(self, name: str, init_from: str, dim: int, own: Versions) -> None:
         self._name, self._dim = name, dim
         named = Location.of(init_from)
-        self.is_own = named == own.folder
+        self.is_own = named == own.folder or (named.is_local and realpath(named.url) == realpath(own.folder.url))
         self.version = own.promoted() if self.is_own else find_version(named)
         self.place = self.version or (None if self.is_own else named)
         if self.version is not None:

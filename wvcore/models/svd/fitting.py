@@ -1,6 +1,7 @@
 """From a training job to vectors: U times a power of the singular values."""
 
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
 from wvcore.cooccurrence.pmi import Pmi, Totals
@@ -11,6 +12,7 @@ from wvcore.models.svd.matrix import PpmiMatrix
 from wvcore.models.svd.settings import SvdSettings
 from wvcore.models.svd.subspace import factorize, passes
 from wvcore.progress import log, track
+from wvcore.training.memory import memory_limit
 
 
 def _scaled(table: np.ndarray, positions: np.ndarray, values: np.ndarray, power: float, dim: int) -> np.ndarray:
@@ -20,11 +22,18 @@ def _scaled(table: np.ndarray, positions: np.ndarray, values: np.ndarray, power:
     return scaled if len(values) == dim else np.pad(scaled, ((0, 0), (0, dim - len(values))))
 
 
+def _tile_budget(settings: SvdSettings) -> int:
+    """The default budget suits one of many tasks. Here one process has the machine, and decoding is most of a pass."""
+    if "memory_mb" in settings.model_fields_set:
+        return settings.memory_budget
+    return max(settings.memory_budget, min(memory_limit() // 8, psutil.virtual_memory().available // 4))
+
+
 def fit(settings: SvdSettings, job: TrainingJob) -> Fitted:
     assert isinstance(job.source, CooccurrenceStage)
     table = job.source.table()
     pmi = Pmi.smoothed(Totals.of(table, job.threads), settings.smoothing, settings.shift)
-    matrix, width = PpmiMatrix(table, pmi, settings.memory_budget), settings.sketch_width(len(job.vocabulary))
+    matrix, width = PpmiMatrix(table, pmi, _tile_budget(settings)), settings.sketch_width(len(job.vocabulary))
     # A sketch as wide as the matrix already spans it.
     iterations = settings.iterations if width < len(job.vocabulary) else 0
     # The threads are ours: BLAS's own would sum in an order that depends on their number.
