@@ -94,27 +94,12 @@ def time_process(command: list) -> tuple[float, float]:
 def time_peers(case: Case, arguments: argparse.Namespace, scratch: Path) -> dict[str, float]:
     corpus, epochs, threads, peers = arguments.corpus, arguments.epochs, arguments.threads, {}
     if case.kind == "fasttext":
-        for name, binary, mode in (
-            ("fastText", arguments.fasttext, []),
-            ("ft-mod", arguments.ft_mod, ["-mode", "batched"]),
-        ):
-            if not binary:
-                continue
-            options = [
-                "-dim",
-                case.dim,
-                "-ws",
-                case.window,
-                "-neg",
-                case.negatives,
-                "-epoch",
-                epochs,
-                "-thread",
-                threads,
-            ]
-            command = [binary, "skipgram", *mode, "-input", corpus, "-output", scratch / "model", *options]
-            peers[name], peak = time_process(command)
-            print(f"  {name}: peak {peak:.0f} MB, file {(scratch / 'model.bin').stat().st_size / 1e6:.0f} MB")
+        if arguments.fasttext:
+            options = ["-dim", case.dim, "-ws", case.window, "-neg", case.negatives]
+            options += ["-epoch", epochs, "-thread", threads]
+            command = [arguments.fasttext, "skipgram", "-input", corpus, "-output", scratch / "model", *options]
+            peers["fastText"], peak = time_process(command)
+            print(f"  fastText: peak {peak:.0f} MB, file {(scratch / 'model.bin').stat().st_size / 1e6:.0f} MB")
         return peers
     if not arguments.no_gensim:
         peers["gensim"] = time_gensim(case, corpus, epochs, threads)
@@ -134,7 +119,6 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=1)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--fasttext", help="the fastText tool")
-    parser.add_argument("--ft-mod", help="the fastText of FT-Submit/ft-mod")
     parser.add_argument("--pword2vec", help="Intel's pWord2Vec")
     parser.add_argument("--no-gensim", action="store_true")
     arguments = parser.parse_args()
