@@ -14,7 +14,7 @@ def test_a_store_with_folders_never_shows_half_a_file(tmp_path, monkeypatch):
         raise ConnectionError
 
     monkeypatch.setattr(LocalFileSystem, "put_file", cut_short)
-    with pytest.raises(ConnectionError):
+    with pytest.raises(OSError, match="ConnectionError"):
         file.write_bytes(b"v0002")
     assert file.read_bytes() == b"v0001"
 

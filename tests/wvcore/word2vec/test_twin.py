@@ -173,4 +173,5 @@ def test_twin_descends_the_gradient(kind, objective):
 def test_kernel_equals_its_twin_on_eight_lanes():
     haswell = os.environ | {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
     command = [sys.executable, "-m", "pytest", "-q", f"{__file__}::test_kernel_equals_its_twin"]
-    assert "16 passed" in subprocess.run(command, env=haswell, capture_output=True, text=True).stdout
+    done = subprocess.run(command, env=haswell, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -50,12 +50,12 @@ class WindowSettings(IterativeSettings):
 
     def default_rate(self) -> float:
         """CBOW's is higher because each context row takes only its share of the gradient."""
-        rate = (0.1 if self.ngram_scheme else 0.15) if self.averaged else 0.05
+        rate = 0.15 if self.averaged else 0.05
         return rate / 2 if self.loss == "hierarchical" else rate
 
-    def default_epochs(self, tokens: int) -> int:
-        """10 at 50 million tokens, halving with every thousandfold, between 5 and 20."""
-        return min(20, max(5, round(10 * (50e6 / tokens) ** 0.1)))
+    def default_epochs(self, mean_count: float) -> int:
+        """Words that are seldom seen need more passes; words that are seen often would only fit the noise in them."""
+        return min(20, max(5, round(10 * (350 / mean_count) ** 0.5)))
 
     @property
     def adds_context(self) -> bool:

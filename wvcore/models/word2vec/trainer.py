@@ -46,7 +46,7 @@ class WindowTrainer:
     ) -> None:
         """The tables start at zero. `probabilities` are (keep, noise) by id; `threads` will call `train` at once."""
         self.settings, self._order, self._seed = settings, order, seed
-        self.epochs = settings.epochs or settings.default_epochs(int(vocabulary.counts.sum()))
+        self.epochs = settings.epochs or settings.default_epochs(float(vocabulary.counts.mean()))
         self.learning_rate = settings.learning_rate or settings.default_rate()
         keep, noise = probabilities
         self._reader, self._noise_table = Reader(vocabulary, keep, order.open_shards), alias_table(noise)
