@@ -27,6 +27,7 @@ from wvcore.kernels.simd import (
     splat,
     splat_narrow,
     store,
+    total,
     totals,
 )
 
@@ -97,20 +98,22 @@ def update(
 
     `scores` and `pulls` are float32 [INPUTS, NARROW_LANES]; they are left holding s and g.
     """
+    net_pull = splat_narrow(0.0)
     for i in range(count):
         sums = _zero_block()
         for at in range(0, row_bytes, WIDE_BYTES):
             sums = _accumulate(sums, load(inputs[first + i] + at), _load_block(outputs, at))
-        store(address(scores) + i * NARROW_BYTES, totals(sums))
-
-    net_pull = splat_narrow(0.0)
-    for i in range(count):
-        pull = rates * (labels - sigmoid(load_narrow(address(scores) + i * NARROW_BYTES)))
+        score = totals(sums)
+        pull = rates * (labels - sigmoid(score))
+        store(address(scores) + i * NARROW_BYTES, score)
         store(address(pulls) + i * NARROW_BYTES, pull)
         net_pull = net_pull + pull
-    restraint = splat_narrow(MAX_PULL) / maximum(absolute(net_pull), splat_narrow(MAX_PULL))
-    for i in range(count):
-        store(address(pulls) + i * NARROW_BYTES, restraint * load_narrow(address(pulls) + i * NARROW_BYTES))
+
+    bounded = maximum(absolute(net_pull), splat_narrow(MAX_PULL))
+    if total(bounded) > NARROW_LANES * MAX_PULL:
+        for i in range(count):
+            at = address(pulls) + i * NARROW_BYTES
+            store(at, load_narrow(at) * splat_narrow(MAX_PULL) / bounded)
 
     for at in range(0, row_bytes, WIDE_BYTES):
         c = _load_block(outputs, at)
