@@ -3,7 +3,7 @@
     python benchmarks/windows.py CORPUS.txt OUT --case sgns cbow [--fasttext BINARY] [--pword2vec BINARY]
 
 Each side's time is that of training alone. Ours includes reading the shards in every epoch; gensim's includes
-reading its corpus file. A peer's binary is timed as a whole process. Our models are saved in OUT, to be scored.
+reading its corpus file. A peer's binary is timed as a whole process. Our models and gensim's are saved in OUT, to be scored.
 """
 
 import argparse
@@ -65,7 +65,7 @@ def time_ours(case: Case, corpus: str, out: str, epochs: int, threads: int) -> f
     return seconds
 
 
-def time_gensim(case: Case, corpus: str, epochs: int, threads: int) -> float:
+def time_gensim(case: Case, corpus: str, out: str, epochs: int, threads: int) -> float:
     from gensim.models import Word2Vec
 
     tree = case.loss == "hierarchical"
@@ -78,7 +78,11 @@ def time_gensim(case: Case, corpus: str, epochs: int, threads: int) -> float:
     print(f"  gensim: {time.perf_counter() - started:.1f} s more to count the vocabulary")
     started = time.perf_counter()
     model.train(corpus_file=corpus, epochs=epochs, total_words=model.corpus_total_words)
-    return time.perf_counter() - started
+    seconds = time.perf_counter() - started
+    file = f"{out}/gensim-{case.kind}-{case.loss}-{case.dim}.bin"
+    model.wv.save_word2vec_format(file, binary=True)
+    print(f"  gensim: {file}")
+    return seconds
 
 
 def time_process(command: list) -> tuple[float, float]:
@@ -102,7 +106,7 @@ def time_peers(case: Case, arguments: argparse.Namespace, scratch: Path) -> dict
             print(f"  fastText: peak {peak:.0f} MB, file {(scratch / 'model.bin').stat().st_size / 1e6:.0f} MB")
         return peers
     if not arguments.no_gensim:
-        peers["gensim"] = time_gensim(case, corpus, epochs, threads)
+        peers["gensim"] = time_gensim(case, corpus, arguments.out, epochs, threads)
     if arguments.pword2vec and case.kind == "sgns" and case.loss == "negative":
         options = ["-size", case.dim, "-window", case.window, "-negative", case.negatives, "-sample", SAMPLE]
         options += ["-iter", epochs, "-threads", threads, "-alpha", case.rate, "-batch-size", 2 * case.window + 1]

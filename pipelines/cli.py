@@ -64,6 +64,8 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Arrow's own allocator holds on to what it frees, which NumPy then cannot use.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # A terminal that cannot show a word gets its escape code.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(execute(sys.argv[1:]))

@@ -18,6 +18,7 @@ from wvcore.text.ngrams import NgramScheme
 # Slots are trained blind to each other. A row that many of them hold (item_000123 and its like, or a run of one
 # letter) would take the same correction many times over, so it takes at most this many slots' worth.
 MAX_SHARES = 2.0
+_WORDS_AT_ONCE = 1 << 12  # hashing takes some kilobytes a word
 _HOLDER_CELLS = 1 << 13
 
 
@@ -38,8 +39,8 @@ NO_SUBWORDS = Subwords(np.zeros(0, np.int64), np.zeros(0, np.int32))
 def index_subwords(words: pa.Array, scheme: NgramScheme) -> tuple[Subwords, np.ndarray]:
     """Each word's rows, and the buckets that the vocabulary reaches: row len(words) + i is the i-th of those."""
     lengths, hashed = [], []
-    for start in range(0, len(words), 1 << 15):
-        offsets, buckets = scheme.hash(words[start : start + (1 << 15)])
+    for start in range(0, len(words), _WORDS_AT_ONCE):
+        offsets, buckets = scheme.hash(words[start : start + _WORDS_AT_ONCE])
         lengths.append(np.diff(offsets) + 1)
         hashed.append(np.insert(buckets.astype(np.int32), offsets[:-1], scheme.buckets))
     rows, offsets = np.concatenate(hashed), np.append(0, np.cumsum(np.concatenate(lengths)))
