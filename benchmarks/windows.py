@@ -3,7 +3,8 @@
     python benchmarks/windows.py CORPUS.txt OUT --case sgns cbow [--fasttext BINARY] [--pword2vec BINARY]
 
 Each side's time is that of training alone. Ours includes reading the shards in every epoch; gensim's includes
-reading its corpus file. A peer's binary is timed as a whole process. Our models and gensim's are saved in OUT, to be scored.
+reading its corpus file. A peer's binary is timed as a whole process.
+Our models and gensim's are saved in OUT, to be scored.
 """
 
 import argparse

@@ -17,7 +17,7 @@ from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import Tokenizer
 
 MANIFEST = "manifest.json"
-_GROUP_BYTES = 16 << 20
+_GROUP_BYTES = 8 << 20
 
 
 def vector_column(matrix: np.ndarray) -> pa.FixedSizeListArray:
