@@ -195,7 +195,7 @@ class _Job:
         tracker, now = self._context.statusTracker(), time.monotonic()
         if any(stage and stage.numActiveTasks for stage in map(tracker.getStageInfo, tracker.getActiveStageIds())):
             return now
-        if now - before > self._patience and not is_local(self._context.master):
+        if now - before > self._patience and not is_local(str(self._context.master)):
             raise WvError(
                 f"No executor of {self._context.master} took a task in {self._patience:g} s. Check that it has "
                 "workers with the cores and memory asked for that can reach this machine, or raise spark.wait_seconds."
