@@ -45,6 +45,8 @@ def live_leases(folder: Location) -> list[Location]:
     """Dead ones are removed on the way."""
     live = []
     for file in folder.children():
+        if file.name.startswith("."):  # still being written
+            continue
         with suppress(FileNotFoundError):
             if _is_alive(read_record(file, "lease")):
                 live.append(file)
