@@ -36,7 +36,8 @@ def test_hashes_equal_the_fasttext_packages(tmp_path):
     import fasttext
 
     corpus = str(Planted(tokens=2000).write(tmp_path / "text"))
-    model = fasttext.train_unsupervised(corpus, dim=2, minn=1, maxn=6, bucket=99991, epoch=1, thread=1, verbose=0)
+    # Each of its threads initialises a tenth of the matrix; with fewer, the rest is whatever was in memory.
+    model = fasttext.train_unsupervised(corpus, dim=2, minn=1, maxn=6, bucket=99991, epoch=1, thread=12, verbose=0)
 
     @given(words_of_any_script)
     def check(words):
