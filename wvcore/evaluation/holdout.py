@@ -7,7 +7,7 @@ import numpy as np
 from wvcore.errors import UserError
 from wvcore.runner import Runner
 from wvcore.shards.packs import Pack
-from wvcore.shards.stages import CorpusStage, corpus_record, rewrite_packs
+from wvcore.shards.stages import CorpusStage, corpus_record, derived_record, rewrite_packs
 from wvcore.shards.writer import PackWriter
 from wvcore.storage.records import Record
 
@@ -78,7 +78,6 @@ class SplitStage(CorpusStage):
         packs = rewrite_packs(runner, self.name, self.out, [(pack, self.decided_by, rewrite) for pack in whole])
         if self._held_out:
             return corpus_record(packs, {})
-        summary = self._corpus.manifest()["summary"]
         kept = {"documents": sum(pack.documents for pack in packs), "tokens": sum(pack.tokens for pack in packs)}
         held = {
             "documents": sum(pack.documents for pack in whole) - kept["documents"],
@@ -90,4 +89,4 @@ class SplitStage(CorpusStage):
                 f"The hold-out took all {held['tokens']:,} tokens, leaving none to train on. "
                 "Split the corpus into more lines or documents, or set evaluation.holdout = 0."
             )
-        return corpus_record(packs, summary | kept | {"held_out": held})
+        return derived_record(self._corpus, packs, {"held_out": held})
