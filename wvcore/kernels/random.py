@@ -1,10 +1,18 @@
 """Random numbers for kernels: a pure function of a seed and a counter, so no state is shared or saved."""
 
+import hashlib
+import struct
+
 import numpy as np
 
 from wvcore.kernels.jit import inlined, kernel
 
 _SHIFT = np.uint64(32)
+
+
+def seeds(*path: int) -> tuple[int, ...]:
+    """Four unrelated seeds for a path such as (seed, epoch, unit), at a tenth of the cost of NumPy's generators."""
+    return struct.unpack("<4q", hashlib.blake2b(repr(tuple(map(int, path))).encode(), digest_size=32).digest())
 
 
 @inlined
@@ -20,6 +28,15 @@ def random_bits(seed: int, counter: int) -> np.uint64:
 def below(bits: np.uint64, bound: int) -> int:
     """An integer from 0 to bound - 1, from the high half of `bits`."""
     return int(np.int64(((bits >> _SHIFT) * np.uint64(bound)) >> _SHIFT))
+
+
+@kernel
+def permute(seed: int, order: np.ndarray) -> None:
+    """Fill `order` with a random permutation of its indices."""
+    for index in range(len(order)):
+        other = below(random_bits(seed, index), index + 1)
+        order[index] = order[other]
+        order[other] = index
 
 
 def thresholds(probabilities: np.ndarray) -> np.ndarray:

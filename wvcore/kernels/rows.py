@@ -43,6 +43,26 @@ def average(rows: np.ndarray, count: int, into: int, copy: int, row_bytes: int) 
 
 
 @inlined
+def spread(rows: np.ndarray, count: int, mean: int, copy: int, row_bytes: int) -> None:
+    """Share out among `count` rows how far their `average` has moved."""
+    share = splat(1.0 / count)
+    for at in range(0, row_bytes, WIDE_BYTES):
+        change = (load(mean + at) - load(copy + at)) * share
+        for index in range(count):
+            store(rows[index] + at, load(rows[index] + at) + change)
+
+
+@inlined
+def add_each_other(first: int, second: int, to_first: float, to_second: float, row_bytes: int) -> None:
+    """Add to each of two rows that multiple of the other."""
+    u, v = splat(to_first), splat(to_second)
+    for at in range(0, row_bytes, WIDE_BYTES):
+        x, y = load(first + at), load(second + at)
+        store(first + at, x + u * y)
+        store(second + at, y + v * x)
+
+
+@inlined
 def subtract(row: int, other: int, row_bytes: int) -> None:
     for at in range(0, row_bytes, WIDE_BYTES):
         store(row + at, load(row + at) - load(other + at))

@@ -41,8 +41,8 @@ class Runs:
 
     def context_offsets(self) -> np.ndarray:
         """Bounds in `ids` of whole contexts. The first may have begun earlier, and the last may go on later."""
-        is_bound = np.append(~self.continues, True)
-        is_bound[0] = True
+        is_bound = np.ones(len(self.offsets), bool)
+        np.logical_not(self.continues[1:], out=is_bound[1:-1])
         return self.offsets[is_bound]
 
     def slice(self, start: int, stop: int) -> Runs:
@@ -74,6 +74,8 @@ class Runs:
 
     @classmethod
     def from_table(cls, table: pa.Table) -> Runs:
-        documents, continues, tokens = (table[name].combine_chunks() for name in SCHEMA.names)
+        documents, continues, tokens = (
+            column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
+        )
         offsets = tokens.offsets.to_numpy().astype(np.int64)
         return cls(tokens.values.to_numpy(), offsets, documents.to_numpy(), continues.to_numpy(zero_copy_only=False))

@@ -3,9 +3,10 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
+from queue import SimpleQueue
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -67,15 +68,18 @@ def _run_units(
     """Yield results in the units' order. Once `pause()` holds, finish those already begun and stop."""
     futures: list[Future[Loss]] = []
     running: set[Future[Loss]] = set()
+    # Unlike `wait`, a queue costs no more for many threads than for one.
+    finished: SimpleQueue[Future[Loss]] = SimpleQueue()
     reported = 0
     try:
         while True:
             while len(running) < ahead and len(futures) < len(units) and not (futures and pause()):
                 futures.append(pool.submit(trainer.train, *units[len(futures)]))
                 running.add(futures[-1])
+                futures[-1].add_done_callback(finished.put)
             if not running:
                 return
-            running = wait(running, return_when=FIRST_COMPLETED).not_done
+            running.remove(finished.get())
             while reported < len(futures) and futures[reported] not in running:
                 yield units[reported][0], futures[reported].result()
                 reported += 1

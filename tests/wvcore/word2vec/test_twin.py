@@ -12,9 +12,10 @@ from gensim.models.fasttext import ft_ngram_hashes
 from numba.core.codegen import get_host_cpu_features
 from scipy.special import expit
 
+from wvcore.models.word2vec.cbow import stretch_length
 from wvcore.models.word2vec.step import INPUTS, MAX_PULL, OUTPUTS
 from wvcore.models.word2vec.subwords import MAX_SHARES
-from wvcore.models.word2vec.targets import NOISE_USES, huffman_paths, noise_needed
+from wvcore.models.word2vec.targets import NOISE_USES, huffman_paths
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.settings.loading import model_settings
 from wvcore.training.loop import Turn
@@ -42,7 +43,7 @@ class OneUnit:
 
 
 class Twin:
-    """One window after another, in float64, with a fixed window size and rate."""
+    """One step after another, in float64, with a fixed window size and rate."""
 
     def __init__(self, settings, inputs, outputs, buckets):
         self.settings, self.inputs, self.outputs, self.loss = settings, inputs.astype(float), outputs.astype(float), 0
@@ -51,16 +52,12 @@ class Twin:
             hashes = [ft_ngram_hashes(word, 3, 6, settings.buckets) for word in WORDS]
             self.parts = [[own, *(row_of[bucket] for bucket in hashes[own])] for own in range(len(WORDS))]
 
-    def targets(self, word, position, noise):
-        if self.settings.loss == "hierarchical":
-            offsets, nodes, labels = huffman_paths(COUNTS)
-            path = nodes[offsets[word] : offsets[word + 1]]
-            return path, np.array([labels[word] >> depth & 1 for depth in range(len(path))])
-        negatives, spacing = self.settings.negatives, 2 * self.settings.window + 1
-        fresh = -(-negatives // NOISE_USES)
-        draws = noise.reshape(-1, fresh)
-        drawn = [draws[position + (NOISE_USES - n // fresh) * spacing, n % fresh] for n in range(negatives)]
-        return np.array([word, *drawn]), np.array([1] + [0] * negatives)
+    def own_targets(self, word):
+        if self.settings.loss == "negative":
+            return [word], [1]
+        offsets, nodes, labels = huffman_paths(COUNTS)
+        path = list(nodes[offsets[word] : offsets[word + 1]])
+        return path, [labels[word] >> depth & 1 for depth in range(len(path))]
 
     def predict(self, table, rows, targets, labels):
         for at, first in itertools.product(range(0, len(targets), OUTPUTS), range(0, len(rows), INPUTS)):
@@ -75,34 +72,63 @@ class Twin:
 
     def train(self, tokens, bounds, noise):
         window, composed = self.settings.window, self.settings.kind == "fasttext"
-        slots, opened = np.zeros((len(tokens), self.inputs.shape[1])), {}
-        for position in range(-window, len(tokens) + window + 1):
-            if composed:
-                self.slide(tokens, slots, opened, position - window - 1, position + window)
-            if not 0 <= position < len(tokens):
-                continue
-            line = np.searchsorted(bounds, position, side="right")
-            reach = range(max(position - window, bounds[line - 1]), min(position + window + 1, bounds[line]))
-            if not (context := [other for other in reach if other != position]):
-                continue
-            table, rows = (slots, context) if composed else (self.inputs, tokens[context])
-            targets = self.targets(tokens[position], position, noise)
-            if self.settings.averaged:
-                mean = table[rows].mean(axis=0, keepdims=True)
-                moved = mean.copy()
-                self.predict(moved, [0], *targets)
-                np.add.at(table, rows, (moved - mean) / len(rows))
-            else:
-                self.predict(table, rows, *targets)
+        length = stretch_length(len(tokens), window) if self.settings.averaged else len(tokens)
+        stretches = [range(len(tokens))[start : start + length] for start in range(0, len(tokens), length)]
+        # A position near the end of a stretch has a slot in the next one too.
+        slots, opened = np.zeros((len(stretches) * len(tokens), self.inputs.shape[1])), {}
+        for step in range(-2 * window, length + 2 * window + 1):
+            windows = []
+            for number, stretch in enumerate(stretches):
+                position, first_slot = stretch.start + step, number * len(tokens)
+                needed = range(max(stretch.start - window, 0), min(stretch.stop + window, len(tokens)))
+                if composed and position - window - 1 in needed:
+                    self.close(slots, opened, first_slot + position - window - 1)
+                if composed and position + window in needed:
+                    self.open(slots, opened, first_slot + position + window, tokens[position + window])
+                if position not in stretch:
+                    continue
+                line = np.searchsorted(bounds, position, side="right")
+                reach = range(max(position - window, bounds[line - 1]), min(position + window + 1, bounds[line]))
+                if context := [other for other in reach if other != position]:
+                    windows.append((tokens[position], np.add(context, first_slot) if composed else tokens[context]))
+            if windows:
+                train = self.cbow if self.settings.averaged else self.skipgram
+                train(slots if composed else self.inputs, windows, step, noise)
 
-    def slide(self, tokens, slots, opened, leaving, entering):
-        if leaving in opened:
-            holders = np.bincount([row for position in opened for row in self.parts[tokens[position]]])
-            change = slots[leaving] - opened.pop(leaving)
-            for row in self.parts[tokens[leaving]]:
-                self.inputs[row] += change * min(1, MAX_SHARES / holders[row])
-        if entering < len(tokens):
-            slots[entering] = opened[entering] = self.inputs[self.parts[tokens[entering]]].mean(axis=0)
+    def skipgram(self, table, windows, position, noise):
+        [(word, rows)], spacing = windows, 2 * self.settings.window + 1
+        targets, labels = self.own_targets(word)
+        if self.settings.loss == "negative":
+            fresh = -(-self.settings.negatives // NOISE_USES)
+            for n in range(self.settings.negatives):
+                targets.append(noise[(position + (NOISE_USES - n // fresh) * spacing) * fresh + n % fresh])
+                labels.append(0)
+        self.predict(table, rows, np.array(targets), np.array(labels))
+
+    def cbow(self, table, windows, step, noise):
+        means = np.array([table[rows].mean(axis=0) for _, rows in windows])
+        moved, paths = means.copy(), [list(zip(*self.own_targets(word), strict=True)) for word, _ in windows]
+        for depth in range(max(map(len, paths))):
+            pairs = [(moved[window], *path[depth]) for window, path in enumerate(paths) if depth < len(path)]
+            self.loss += sum(loss(x, self.outputs[row], label) for x, row, label in pairs)
+            steps = [self.settings.learning_rate * pulls(x, self.outputs[row], label) for x, row, label in pairs]
+            for (x, row, _), g in zip(pairs, steps, strict=True):
+                x[:], self.outputs[row] = x + g * self.outputs[row], self.outputs[row] + g * x
+        if self.settings.loss == "negative":
+            drawn = noise[step * self.settings.negatives :][: self.settings.negatives]
+            self.predict(moved, list(range(len(windows))), drawn, np.zeros(len(drawn)))
+        for (_, rows), change in zip(windows, moved - means, strict=True):
+            np.add.at(table, rows, change / len(rows))
+
+    def open(self, slots, opened, slot, word):
+        slots[slot] = self.inputs[self.parts[word]].mean(axis=0)
+        opened[slot] = word, slots[slot].copy()
+
+    def close(self, slots, opened, slot):
+        holders = np.bincount([row for word, _ in opened.values() for row in self.parts[word]])
+        word, began = opened.pop(slot)
+        for row in self.parts[word]:
+            self.inputs[row] += (slots[slot] - began) * min(1, MAX_SHARES / holders[row])
 
 
 @pytest.mark.parametrize(
@@ -125,9 +151,8 @@ def test_kernel_equals_its_twin(model, options):
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
     for table in inputs, outputs:
         table[:] = random.normal(0, settings.dim**-0.25, table.shape)
-    tokens, bounds = random.integers(len(WORDS), size=60, dtype=np.int32), np.array([0, 1, 1, 4, 45, 60])
-    needed = noise_needed(60, -(-settings.negatives // NOISE_USES), 2 * settings.window + 1)
-    noise = random.integers(len(WORDS), size=needed, dtype=np.int32)
+    tokens, bounds = random.integers(len(WORDS), size=70, dtype=np.int32), np.array([0, 1, 1, 4, 45, 70])
+    noise = random.integers(len(WORDS), size=trainer.noise_draws(70), dtype=np.int32)
 
     twin, before = Twin(settings, inputs, outputs, trainer.buckets), inputs.copy()
     twin.train(tokens, bounds, noise)

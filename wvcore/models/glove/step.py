@@ -11,7 +11,7 @@ import numpy as np
 
 from wvcore.kernels.jit import inlined, kernel
 from wvcore.kernels.memory import address, pointer
-from wvcore.kernels.rows import prefetch_row
+from wvcore.kernels.rows import add_each_other, prefetch_row
 from wvcore.kernels.simd import WIDE_BYTES, load, splat, sqrt, store, total
 
 # The columns of `Side.scalars`. A fourth is unused, so that no row straddles a cache line.
@@ -67,15 +67,6 @@ def _products(word: int, context: int, row_bytes: int) -> tuple[float, float, fl
 
 
 @inlined
-def _step_rows(word: int, context: int, word_step: float, context_step: float, row_bytes: int) -> None:
-    u, v = splat(word_step), splat(context_step)
-    for at in range(0, row_bytes, WIDE_BYTES):
-        w, c = load(word + at), load(context + at)
-        store(word + at, w - u * c)
-        store(context + at, c - v * w)
-
-
-@inlined
 def _step_coordinates(
     word: int, context: int, sums: tuple[int, int], step: float, pace: np.float32, row_bytes: int
 ) -> None:
@@ -122,7 +113,7 @@ def train_cells(
             change = abs(word_step * cc + context_step * ww)
             if change > abs(error):
                 word_step, context_step = word_step * abs(error) / change, context_step * abs(error) / change
-            _step_rows(word, context, word_step, context_step, row_bytes)
+            add_each_other(word, context, -word_step, -context_step, row_bytes)
         _step_bias(words, i, gradient, pace)
         _step_bias(contexts, j, gradient, pace)
         loss += gradient * error

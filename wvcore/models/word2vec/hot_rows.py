@@ -1,7 +1,7 @@
 """A thread's view of a table: private copies of the hottest rows, and the shared table for all others.
 
 Cores that keep writing one row spend their time passing its cache lines around. So each thread trains its own copy of
-such a row, and every few thousand windows moves the shared row by its share of the change. That averages the threads'
+such a row, and now and then moves the shared row by its share of the change. That averages the threads'
 copies, which slows these rows' learning; only rows with data to spare are treated so.
 """
 
@@ -14,8 +14,8 @@ from wvcore.kernels.memory import address
 from wvcore.kernels.rows import aligned_table
 from wvcore.kernels.simd import WIDE_BYTES, load, splat, store
 
-HOT_USES_PER_WINDOW = 1 / 256
-WINDOWS_BETWEEN_MERGES = 4096
+HOT_USES_PER_WINDOW = 1 / 1024
+WINDOWS_BETWEEN_MERGES = 1 << 15
 _MOST_HOT_ROWS = 512
 
 
@@ -46,9 +46,8 @@ def renumber(rows: np.ndarray, hot: np.ndarray) -> np.ndarray:
 
 
 def new_view(shared: np.ndarray, hot: np.ndarray, shift: int) -> View:
-    copies = aligned_table(2 * len(hot), shared.shape[1])
-    copies[: len(hot)] = copies[len(hot) :] = shared[hot]
-    return View(shared, hot, shift, copies)
+    """Its first `merge` fills the copies."""
+    return View(shared, hot, shift, aligned_table(2 * len(hot), shared.shape[1]))
 
 
 @inlined

@@ -14,6 +14,7 @@ import numpy as np
 
 from wvcore.kernels.jit import inlined
 from wvcore.kernels.memory import address, pointer
+from wvcore.kernels.rows import add_each_other
 from wvcore.kernels.simd import (
     NARROW_BYTES,
     NARROW_LANES,
@@ -53,6 +54,11 @@ def sigmoid(scores: Vector) -> Vector:
 
 
 @inlined
+def block_at(rows: np.ndarray, at: int) -> tuple[int, ...]:
+    return rows[at], rows[at + 1], rows[at + 2], rows[at + 3], rows[at + 4], rows[at + 5]
+
+
+@inlined
 def _load_block(rows: tuple[int, ...], at: int) -> Block:
     a, b, c, d, e, f = rows
     return load(a + at), load(b + at), load(c + at), load(d + at), load(e + at), load(f + at)
@@ -72,14 +78,14 @@ def _splat_block(numbers: np.ndarray, at: int) -> Block:
 
 
 @inlined
-def _accumulate(s: Block, x: Vector, c: Block) -> Block:
-    return s[0] + x * c[0], s[1] + x * c[1], s[2] + x * c[2], s[3] + x * c[3], s[4] + x * c[4], s[5] + x * c[5]
+def _accumulate(s: Block, x: Block, c: Block) -> Block:
+    low = s[0] + x[0] * c[0], s[1] + x[1] * c[1], s[2] + x[2] * c[2]
+    return (*low, s[3] + x[3] * c[3], s[4] + x[4] * c[4], s[5] + x[5] * c[5])
 
 
 @inlined
-def _zero_block() -> Block:
-    zero = splat(0.0)
-    return zero, zero, zero, zero, zero, zero
+def _repeat(x: Vector) -> Block:
+    return x, x, x, x, x, x
 
 
 @inlined
@@ -100,9 +106,9 @@ def update(
     """
     net_pull = splat_narrow(0.0)
     for i in range(count):
-        sums = _zero_block()
+        sums = _repeat(splat(0.0))
         for at in range(0, row_bytes, WIDE_BYTES):
-            sums = _accumulate(sums, load(inputs[first + i] + at), _load_block(outputs, at))
+            sums = _accumulate(sums, _repeat(load(inputs[first + i] + at)), _load_block(outputs, at))
         score = totals(sums)
         pull = rates * (labels - sigmoid(score))
         store(address(scores) + i * NARROW_BYTES, score)
@@ -117,21 +123,42 @@ def update(
 
     for at in range(0, row_bytes, WIDE_BYTES):
         c = _load_block(outputs, at)
-        changes = _zero_block()
+        changes = _repeat(splat(0.0))
         for i in range(count):
             row = inputs[first + i] + at
             x, g = load(row), _splat_block(pointer(pulls), i * NARROW_LANES)
             store(row, x + g[0] * c[0] + g[1] * c[1] + g[2] * c[2] + g[3] * c[3] + g[4] * c[4] + g[5] * c[5])
-            changes = _accumulate(changes, x, g)
+            changes = _accumulate(changes, _repeat(x), g)
         _add_to_block(outputs, at, changes)
 
 
 @inlined
-def loss_of(scores: np.ndarray, inputs: int, outputs: int, label_bits: int) -> float:
-    """The summed loss of the scores that `update` left."""
-    loss = 0.0
+def update_pairs(
+    inputs: tuple[int, ...],
+    outputs: tuple[int, ...],
+    labels: Vector,
+    rates: Vector,
+    row_bytes: int,
+    scores: np.ndarray,
+    pulls: np.ndarray,
+) -> None:
+    """As `update`, but each of six input rows meets only its own output row. The first row of `scores` holds s."""
+    s = _repeat(splat(0.0))
+    for at in range(0, row_bytes, WIDE_BYTES):
+        s = _accumulate(s, _load_block(inputs, at), _load_block(outputs, at))
+    score = totals(s)
+    store(address(scores), score)
+    store(address(pulls), rates * (labels - sigmoid(score)))
+    for pair in range(OUTPUTS):
+        add_each_other(inputs[pair], outputs[pair], pointer(pulls)[pair], pointer(pulls)[pair], row_bytes)
+
+
+@inlined
+def add_loss(sums: np.ndarray, scores: np.ndarray, inputs: int, used_bits: int, label_bits: int) -> None:
+    """Add the loss of the scores that an update left to sums[0], and their number to sums[2]."""
     for i in range(inputs):
-        for output in range(outputs):
-            against = -scores[i, output] if label_bits >> output & 1 else scores[i, output]
-            loss += (against + abs(against)) / 2 + math.log1p(math.exp(-abs(against)))
-    return loss
+        for output in range(OUTPUTS):
+            if used_bits >> output & 1:
+                against = -scores[i, output] if label_bits >> output & 1 else scores[i, output]
+                sums[0] += (against + abs(against)) / 2 + math.log1p(math.exp(-abs(against)))
+                sums[2] += 1

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wvcore.kernels.random import permute
 from wvcore.shards.packs import Pack, Shard
 from wvcore.vocabulary.subsampling import keep_table, subsample
 from wvcore.vocabulary.table import Vocabulary
@@ -63,12 +64,12 @@ class Reader:
         self._vocabulary, self._keep_probability = vocabulary, keep_probability
         self._table_of = functools.lru_cache(open_shards)(self._read_table)
 
-    def read(self, unit: Unit, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def read(self, unit: Unit, order_seed: int, keep_seed: int) -> tuple[np.ndarray, np.ndarray]:
         """(vocabulary ids, context bounds), with the contexts shuffled."""
         runs = unit.shard.group(unit.group)
         offsets = runs.context_offsets()
-        order = random.permutation(len(offsets) - 1)
-        return subsample(runs.ids, offsets, order, self._table_of(unit.shard), int(random.integers(1 << 63)))
+        permute(order_seed, order := np.empty(len(offsets) - 1, np.int64))
+        return subsample(runs.ids, offsets, order, self._table_of(unit.shard), keep_seed)
 
     def _read_table(self, shard: Shard) -> np.ndarray:
         return keep_table(self._vocabulary.ids_of(shard.words()["word"]), self._keep_probability)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from wvcore.kernels.jit import inlined, kernel
 from wvcore.kernels.memory import address, pointer
 from wvcore.kernels.rows import add_scaled, aligned_table, average, prefetch_row, subtract
-from wvcore.models.word2vec.hot_rows import View, row_bytes_of, row_of
+from wvcore.models.word2vec.hot_rows import View, merge, row_bytes_of, row_of
 from wvcore.text.ngrams import NgramScheme
 
 # Slots are trained blind to each other. A row that many of them hold (item_000123 and its like, or a run of one
@@ -51,8 +51,12 @@ def index_subwords(words: pa.Array, scheme: NgramScheme) -> tuple[Subwords, np.n
     return Subwords(offsets, rows), np.flatnonzero(reached[:-1])
 
 
-def new_ring(window: int, dim: int, most_rows: int) -> Ring:
-    slots = aligned_table(2 << (2 * window + 1).bit_length(), dim)
+def ring_slots(window: int, windows_at_once: int) -> int:
+    return 1 << (windows_at_once * (2 * window + 2) - 1).bit_length()
+
+
+def new_ring(slot_count: int, dim: int, most_rows: int) -> Ring:
+    slots = aligned_table(2 * slot_count, dim)
     return Ring(slots, np.zeros(_HOLDER_CELLS, np.int32), np.zeros(most_rows, np.int64))
 
 
@@ -95,6 +99,7 @@ def close_slot(view: View, subwords: Subwords, word: int, ring: Ring, position: 
 
 @kernel
 def compose_words(view: View, subwords: Subwords, ring: Ring, vectors: np.ndarray) -> None:
+    merge(view, 0.0)
     for word in range(len(vectors)):
         open_slot(view, subwords, word, ring, 0)
         for column in range(vectors.shape[1]):

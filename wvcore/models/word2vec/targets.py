@@ -8,8 +8,9 @@ from wvcore.kernels.jit import inlined, kernel
 from wvcore.kernels.memory import pointer
 from wvcore.kernels.rows import prefetch_row
 from wvcore.models.word2vec.hot_rows import View, row_bytes_of, row_of
+from wvcore.models.word2vec.windows import Text
 
-# A noise word serves up to this many windows, far enough apart to share no context word. Its row then comes from
+# In skip-gram, a noise word serves up to this many windows, far enough apart to share no context word. Its row then comes from
 # the cache instead of from memory, and every window still draws from the noise distribution.
 NOISE_USES = 5
 _PREFETCH_AHEAD = 3
@@ -20,7 +21,6 @@ class Targets(NamedTuple):
     negatives: int  # 0 for hierarchical softmax
     fresh: int  # noise words drawn for each window
     spacing: int  # windows between two uses of one draw
-    noise: np.ndarray  # int32 word ids
     path_offsets: np.ndarray  # int64 by word: its bounds in path_nodes
     path_nodes: np.ndarray  # int32
     path_labels: np.ndarray  # int64 by word: bit d is the turn taken at its d-th node
@@ -31,22 +31,30 @@ def noise_needed(windows: int, fresh: int, spacing: int) -> int:
 
 
 @inlined
-def list_outputs(view: View, targets: Targets, tokens: np.ndarray, position: int, rows: np.ndarray) -> tuple[int, int]:
+def prefetch_target(view: View, targets: Targets, word: int) -> None:
+    if targets.negatives:
+        prefetch_row(row_of(view, word), row_bytes_of(view))
+        return
+    offsets = pointer(targets.path_offsets)
+    for node in range(max(offsets[word], offsets[word + 1] - _COLD_NODES), offsets[word + 1]):
+        prefetch_row(row_of(view, pointer(targets.path_nodes)[node]), row_bytes_of(view))
+
+
+@inlined
+def list_outputs(view: View, targets: Targets, text: Text, position: int, rows: np.ndarray) -> tuple[int, int]:
     """Put the output rows' addresses in `rows`; return their number, and their labels as bits."""
-    row_bytes = row_bytes_of(view)
-    word, coming = pointer(tokens)[position], pointer(tokens)[min(position + _PREFETCH_AHEAD, len(tokens) - 1)]
+    tokens, row_bytes = text.tokens, row_bytes_of(view)
+    word = pointer(tokens)[position]
+    prefetch_target(view, targets, pointer(tokens)[min(position + _PREFETCH_AHEAD, len(tokens) - 1)])
     if targets.negatives == 0:
         offsets, nodes = pointer(targets.path_offsets), pointer(targets.path_nodes)
-        for node in range(max(offsets[coming], offsets[coming + 1] - _COLD_NODES), offsets[coming + 1]):
-            prefetch_row(row_of(view, nodes[node]), row_bytes)
         count = offsets[word + 1] - offsets[word]
         for depth in range(count):
             rows[depth] = row_of(view, nodes[offsets[word] + depth])
         return count, pointer(targets.path_labels)[word]
 
-    noise, fresh = pointer(targets.noise), targets.fresh
+    noise, fresh = pointer(text.noise), targets.fresh
     newest = (position + NOISE_USES * targets.spacing) * fresh
-    prefetch_row(row_of(view, coming), row_bytes)
     for index in range(fresh):
         prefetch_row(row_of(view, noise[newest + _PREFETCH_AHEAD * fresh + index]), row_bytes)
     rows[0] = row_of(view, word)

@@ -1,17 +1,20 @@
 """The tables of a word2vec or fastText model, and the training of one unit on them."""
 
 import math
+import threading
 
 import numpy as np
 
-from wvcore.kernels.random import alias_table, draw
+from wvcore.kernels.random import alias_table, draw, seeds
 from wvcore.kernels.rows import aligned_table
-from wvcore.models.word2vec.hot_rows import hottest, leading, new_view, renumber
+from wvcore.models.word2vec.cbow import STRETCHES, Batch, new_batch, stretch_length, train_cbow
+from wvcore.models.word2vec.hot_rows import View, hottest, leading, new_view, renumber
 from wvcore.models.word2vec.settings import WindowSettings
+from wvcore.models.word2vec.skipgram import train_skipgram
 from wvcore.models.word2vec.stream import Order, Reader, Unit
-from wvcore.models.word2vec.subwords import NO_SUBWORDS, compose_words, index_subwords, new_ring
+from wvcore.models.word2vec.subwords import NO_SUBWORDS, compose_words, index_subwords, new_ring, ring_slots
 from wvcore.models.word2vec.targets import NOISE_USES, Targets, huffman_paths, noise_needed
-from wvcore.models.word2vec.windows import Pass, new_scratch, train_windows
+from wvcore.models.word2vec.windows import Inputs, Pass, Scratch, Text, new_scratch
 from wvcore.shards.packs import shard_file
 from wvcore.storage.location import Location
 from wvcore.training.loop import Loss, Turn
@@ -62,9 +65,9 @@ class WindowTrainer:
         }
         negatives = settings.negatives if settings.loss == "negative" else 0
         paths = huffman_paths(vocabulary.counts[:1] if negatives else vocabulary.counts)
-        self._targets = Targets(negatives, -(-negatives // NOISE_USES), 2 * settings.window + 1, _NO_ROWS, *paths)
+        self._targets = Targets(negatives, -(-negatives // NOISE_USES), 2 * settings.window + 1, *paths)
 
-        units = len(order.units(0))
+        units, self._local = len(order.units(0)), threading.local()
         self._threads = max(1, min(threads, units))
         self._hot_inputs, self._hot_outputs, self._shift = _NO_ROWS, _NO_ROWS, 0
         if 1 < threads <= units // _UNITS_PER_THREAD_FOR_COPIES:
@@ -81,32 +84,46 @@ class WindowTrainer:
         return shard_file(unit.shard.pack, "runs", unit.shard.index)
 
     def train(self, unit: Unit, turn: Turn) -> Loss:
-        random = np.random.default_rng([self._seed, turn.epoch, unit.number, 1])
-        tokens, bounds = self._reader.read(unit, random)
-        noise = np.empty(noise_needed(len(tokens), self._targets.fresh, self._targets.spacing), np.int32)
-        draw(self._noise_table, int(random.integers(1 << 63)), noise)
-        return self.train_tokens(tokens, bounds, noise, turn, int(random.integers(1 << 63)))
+        order_seed, keep_seed, noise_seed, window_seed = seeds(self._seed, turn.epoch, unit.number)
+        tokens, bounds = self._reader.read(unit, order_seed, keep_seed)
+        draw(self._noise_table, noise_seed, noise := np.empty(self.noise_draws(len(tokens)), np.int32))
+        return self.train_tokens(tokens, bounds, noise, turn, window_seed)
+
+    def noise_draws(self, tokens: int) -> int:
+        if self.settings.averaged:
+            return (stretch_length(tokens, self.settings.window) + 1) * self._targets.negatives
+        return noise_needed(tokens, self._targets.fresh, self._targets.spacing)
 
     def train_tokens(self, tokens: np.ndarray, bounds: np.ndarray, noise: np.ndarray, turn: Turn, seed: int) -> Loss:
         settings, measure_every = self.settings, 1 + len(tokens) // _MEASURED_WINDOWS
         first, last = (self.learning_rate * max(1 - share, _FINAL_RATE_SHARE) for share in (turn.start, turn.stop))
-        shape = settings.window, settings.shrink_windows, settings.averaged
-        plan = Pass(*shape, first, last, measure_every, 1 / self._threads, seed)
-        inputs = new_view(self.tables["input"], self._hot_inputs, self._shift)
-        outputs = new_view(self.tables["output"], self._hot_outputs, 0)
-        ring = new_ring(settings.window if settings.ngram_scheme else 0, settings.dim, self._most_parts)
-        scratch = new_scratch(settings.window, settings.negatives, settings.dim)
-        targets = self._targets._replace(noise=noise)
-        train_windows(tokens, bounds, plan, inputs, outputs, self._subwords, targets, ring, scratch)
-        total, predictions, terms = (scratch.loss * measure_every).tolist()
+        plan = Pass(settings.window, settings.shrink_windows, first, last, measure_every, 1 / self._threads, seed)
+        inputs, outputs, scratch, batch = self._workspace()
+        scratch.loss.fill(0)
+        if settings.averaged:
+            stretch = stretch_length(len(tokens), settings.window)
+            train_cbow(Text(tokens, bounds, noise), plan, inputs, outputs, self._targets, scratch, batch, stretch)
+        else:
+            train_skipgram(Text(tokens, bounds, noise), plan, inputs, outputs, self._targets, scratch)
+        total, predictions, terms = (measure_every * amount for amount in scratch.loss.tolist())
         return Loss(total, predictions, terms * math.log(2))
 
     def composed(self) -> np.ndarray:
         """For a model with n-grams, each word's mean of its rows."""
         vectors = np.empty((len(self.part_counts), self.settings.dim), np.float32)
-        inputs = new_view(self.tables["input"], self._hot_inputs, self._shift)
-        compose_words(inputs, self._subwords, new_ring(0, self.settings.dim, self._most_parts), vectors)
+        compose_words(*self._workspace()[0], vectors)
         return vectors
+
+    def _workspace(self) -> tuple[Inputs, View, Scratch, Batch]:
+        """The calling thread's own. Making it for each unit would hold the interpreter lock."""
+        if not hasattr(self._local, "workspace"):
+            window, dim = self.settings.window, self.settings.dim
+            slots = ring_slots(window, STRETCHES if self.settings.averaged else 1) if self.settings.ngram_scheme else 1
+            view = new_view(self.tables["input"], self._hot_inputs, self._shift)
+            inputs = Inputs(view, self._subwords, new_ring(slots, dim, self._most_parts))
+            outputs = new_view(self.tables["output"], self._hot_outputs, 0)
+            self._local.workspace = inputs, outputs, new_scratch(window, self.settings.negatives, dim), new_batch(dim)
+        return self._local.workspace
 
     def _choose_hot_rows(self, frequencies: np.ndarray, noise: np.ndarray) -> None:
         targets, subwords = self._targets, self._subwords

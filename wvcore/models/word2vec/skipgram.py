@@ -1,0 +1,31 @@
+"""Skip-gram: each context row of a window predicts the centre word."""
+
+from wvcore.kernels.jit import kernel
+from wvcore.kernels.memory import pointer
+from wvcore.models.word2vec.hot_rows import WINDOWS_BETWEEN_MERGES, View, merge
+from wvcore.models.word2vec.targets import Targets, list_outputs
+from wvcore.models.word2vec.windows import Inputs, Pass, Scratch, Text, line_of, list_contexts, predict, reach_of, slide
+
+
+@kernel
+def train_skipgram(text: Text, plan: Pass, inputs: Inputs, outputs: View, targets: Targets, scratch: Scratch) -> None:
+    tokens, contexts = text.tokens, pointer(scratch.contexts)
+    rate_step = (plan.last_rate - plan.first_rate) / max(len(tokens), 1)
+    line, until_measured = 0, 0
+    end = len(tokens) + plan.window + 1  # by then the last slot has closed
+    for position in range(-plan.window, end + 1):
+        if (position + plan.window) % WINDOWS_BETWEEN_MERGES == 0 or position == end:
+            merge(inputs.table, plan.thread_share)
+            merge(outputs, plan.thread_share)
+        slide(inputs, tokens, position, plan.window, 0, len(tokens))
+        if not 0 <= position < len(tokens):
+            continue
+        line = line_of(text, position, line)
+        count = list_contexts(inputs, text, line, position, reach_of(plan, position), contexts)
+        if count == 0:
+            continue
+        listed, labels = list_outputs(outputs, targets, text, position, pointer(scratch.outputs))
+        predict(contexts, count, listed, labels, plan.first_rate + rate_step * position, until_measured == 0, scratch)
+        if until_measured == 0:
+            scratch.loss[1] += count
+        until_measured = (until_measured or plan.measure_every) - 1
