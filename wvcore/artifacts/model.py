@@ -18,7 +18,12 @@ class Model:
     text: TextPipeline
     ngrams: NgramVectors | None = None
     # Arrays by id that training needs to go on. "word" and "context" are the two sides of the inner product;
-    # "word" is absent where it equals `matrix`.
+    # "word" is absent where `as_trained` gives it from `matrix`.
     state: dict[str, np.ndarray] = field(default_factory=dict)
     # kind, settings, corpus, vocabulary, training, scores and so on: see docs/output.md.
     manifest: Record = field(default_factory=dict)
+
+    def as_trained(self, published: np.ndarray) -> np.ndarray:
+        """Rows of `matrix` or of the n-grams, as they were before centring and alignment."""
+        rows = published @ self.state["rotation"].T if "rotation" in self.state else published
+        return rows + self.state["mean"] if "mean" in self.state else rows

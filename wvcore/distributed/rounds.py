@@ -18,7 +18,6 @@ from wvcore.storage.cache import cache_settings
 from wvcore.storage.location import Location
 from wvcore.training.checkpoints import Checkpoints, Cursor
 from wvcore.training.loop import check_result, end_epoch, plan_epoch, run_epochs
-from wvcore.vocabulary.stages import SamplingStage
 
 
 def _model_at(folder: Location, cursor: Cursor) -> Location:
@@ -29,7 +28,6 @@ class _Rounds:
     """After each round the model is whole in a folder, and only then does the cursor move to it."""
 
     def __init__(self, trainer: WindowTrainer, job: TrainingJob, checkpoints: Checkpoints) -> None:
-        assert isinstance(job.source, SamplingStage)
         self._trainer, self._job, self._folder = trainer, job, checkpoints.folder
         self._marks = Checkpoints(self._folder / "cursor", 0, checkpoints.plan)
         units = sum(map(len, trainer.rounds(0)))
@@ -41,7 +39,7 @@ class _Rounds:
         if restored:
             log.info("train:%s: carrying on from a checkpoint in epoch %d", job.name, restored.epoch + 1)
             return
-        write_words(self._folder, job.vocabulary, job.source.probabilities())
+        write_words(self._folder, job.vocabulary, trainer.probabilities)
         for part in self._slices:
             part.write(_model_at(self._folder, self.cursor), part.of(trainer.tables))
 
@@ -74,7 +72,8 @@ class _Rounds:
         turns = [turn for share in shares for _, turn in share.units]
         start, stop = min(turn.start for turn in turns), max(turn.stop for turn in turns)
         folders = _model_at(self._folder, self.cursor), _model_at(self._folder, following)
-        rate = trainer.learning_rate * (1 - (start + stop) / 2)
+        pace = trainer.pace((start + stop) / 2)
+        rate = pace.rate / pace.gain  # as it acts on the stored rows
         effort = trainer.epochs * (1 + settings.negatives) * trainer.learning_rate / settings.default_rate()
         excess = over_relaxation(effort, 1 - stop)
         round_ = Round(job.name, settings, job.seed, cache_settings(), self._slices, *folders, rate, excess)

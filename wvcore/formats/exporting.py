@@ -78,14 +78,18 @@ def _write_file(sink: IO[bytes], model: Model, options: ExportOptions) -> None:
 
 def _side(model: Model, name: str, top: int | None) -> np.ndarray:
     """One side of the trained inner product, in the space of the published vectors."""
-    if name == "word" and name not in model.state:
+    if name == "word" and not model.state.keys() & {"word", "mean"}:
         return model.matrix[:top]
-    if name not in model.state:
+    if name == "context" and name not in model.state:
         raise UserError(
             "This model has no context vectors: it was imported, or trained with hierarchical softmax. "
             "Export its published vectors."
         )
-    side = model.state[name][:top, : model.matrix.shape[1]]
+    side = (
+        model.state[name][:top, : model.matrix.shape[1]]
+        if name in model.state
+        else model.as_trained(model.matrix[:top])
+    )
     return side @ model.state["rotation"].astype(np.float32) if "rotation" in model.state else side
 
 

@@ -59,9 +59,8 @@ def _inner_products(model: Model, cells: Triples) -> np.ndarray:
     products = []
     for start in range(0, len(cells.weights), _BLOCK_CELLS):
         block = slice(start, start + _BLOCK_CELLS)
-        rows = (model.matrix if words is None else words)[cells.word_ids[block]]
-        if words is None and "rotation" in model.state:
-            rows = rows @ model.state["rotation"].T
+        ids = cells.word_ids[block]
+        rows = model.as_trained(model.matrix[ids]) if words is None else words[ids]
         products.append(np.vecdot(rows, contexts[cells.context_ids[block]]))
     return np.concatenate(products, dtype=np.float64)
 

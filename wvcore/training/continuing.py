@@ -1,16 +1,20 @@
 """Starting a table from an earlier model's rows."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from wvcore.artifacts.model import Model
 from wvcore.vocabulary.table import Vocabulary
 
 
-def copy_rows(table: np.ndarray, rows: np.ndarray, source: np.ndarray, rotation: np.ndarray | None = None) -> None:
-    """table[rows[i]] = source[i] wherever rows[i] is not -1, undoing `rotation` if one is given."""
+def copy_rows(
+    table: np.ndarray, rows: np.ndarray, source: np.ndarray, convert: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> None:
+    """table[rows[i]] = convert(source[i]) wherever rows[i] is not -1."""
     for start in range(0, len(rows), 1 << 14):
         wanted = start + np.flatnonzero(rows[start : start + (1 << 14)] >= 0)
-        table[rows[wanted]] = source[wanted] if rotation is None else source[wanted] @ rotation.T
+        table[rows[wanted]] = convert(source[wanted])
 
 
 def inherit(table: np.ndarray, vocabulary: Vocabulary, start: Model, state: str) -> None:
@@ -21,4 +25,4 @@ def inherit(table: np.ndarray, vocabulary: Vocabulary, start: Model, state: str)
     if state in start.state:
         copy_rows(table, vocabulary.ids_of(start.words), start.state[state])
     elif state == "word":
-        copy_rows(table, vocabulary.ids_of(start.words), start.matrix, start.state.get("rotation"))
+        copy_rows(table, vocabulary.ids_of(start.words), start.matrix, start.as_trained)

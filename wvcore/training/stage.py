@@ -23,7 +23,7 @@ from wvcore.vocabulary.table import Vocabulary
 
 FEW_TOKENS = 1_000_000
 # Part of the key: raise it when a default that follows the data changes, since settings show those as None.
-_DEFAULTS_VERSION = 1
+_DEFAULTS_VERSION = 2
 
 
 @dataclass(frozen=True)

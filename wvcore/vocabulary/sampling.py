@@ -3,16 +3,16 @@
 import numpy as np
 
 # Names `default_sample` in a key: change it with the rule.
-DEFAULT_RULE = "default-1"
+DEFAULT_RULE = "default-2"
 # sqrt(r) + r reaches 1 at this r, so a word is thinned only once its frequency passes sample / _UNTHINNED.
 _UNTHINNED = (3 - 5**0.5) / 2
 
 
 def default_sample(counts: np.ndarray) -> float:
-    """5e-5, raised until it spares the rarest third of the text, and every word seen under about 500 times."""
+    """3e-5, raised until it spares the rarest third of the text, and every word seen under about 500 times."""
     tokens = int(counts.sum())
     spared_count = counts[np.searchsorted(np.cumsum(counts), tokens * 2 / 3)]
-    return float(max(5e-5, _UNTHINNED * max(spared_count, 500) / tokens))
+    return float(max(3e-5, _UNTHINNED * max(spared_count, 500) / tokens))
 
 
 def keep_probability(counts: np.ndarray, sample: float) -> np.ndarray:

@@ -41,7 +41,7 @@ def test_new_words_are_learnt_and_old_ones_kept_without_any_old_data(kind, night
     NEW.write(tmp_path / "text/new.txt")
     second, _ = night(model)
     assert set(second.words) == {*OLD.words, *NEW.words}
-    assert cosines(first, second, OLD.words).mean() > 0.9
+    assert cosines(first, second, OLD.words).mean() > 0.97
     assert OLD.precision(second.words, second.matrix) > 0.95
     assert NEW.precision(second.words, second.matrix) > 0.95
     first_rate, second_rate = (vectors.model.manifest["settings"]["learning_rate"] for vectors in (first, second))
@@ -86,7 +86,8 @@ def test_another_tools_vectors_are_the_starting_point(kind, tmp_path):
     theirs = KeyedVectors(16)
     theirs.add_vectors(OLD.words[:150], np.random.default_rng(0).normal(size=(150, 16)))
     theirs.save_word2vec_format(tmp_path / "theirs.txt")
-    ours = wvcore.train(OLD.lines, kind, dim=16, epochs=1, learning_rate=1e-9, init_from=tmp_path / "theirs.txt")
+    still = {"dim": 16, "epochs": 1, "learning_rate": 1e-9, "vectors": "word"}
+    ours = wvcore.train(OLD.lines, kind, **still, init_from=tmp_path / "theirs.txt")
     np.testing.assert_allclose([ours[word] for word in OLD.words[:150]], theirs.vectors, atol=1e-4)
     assert len(ours) == 200
     with pytest.raises(wvcore.UserError, match="shares no word"):

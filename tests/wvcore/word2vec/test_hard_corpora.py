@@ -42,13 +42,41 @@ def test_matches_gensim(kind, make, options):
     corpus, window, sample = make(), options.get("window", 5), options.get("sample", 0)
     rate = options.get("rate", 0.025 if kind == "sgns" else 0.05)
     peer = theirs(kind, corpus.lines, window, sample, rate)
-    # CBOW's rates do not compare: gensim gives each context row the whole gradient of the mean.
     same = {"dim": 32, "window": window, "sample": sample, "epochs": 3, "negatives": 5, "vectors": "word"}
-    ours = wvcore.train(corpus.lines, kind, **same, learning_rate=None if kind == "cbow" else rate)
-    reached, bar = corpus.precision(ours.words, ours.matrix), corpus.precision(peer.index_to_key, peer.vectors)
-    print(reached, bar)
+    bar = corpus.precision(peer.index_to_key, peer.vectors)
     assert bar > 0.3
-    assert reached >= bar - 0.03
+    for more in [{"architecture": "skipgram"}, {"architecture": "cbow"}] if kind == "fasttext" else [{}]:
+        ours = wvcore.train(corpus.lines, kind, **same, **more, learning_rate=rate)
+        assert corpus.precision(ours.words, ours.matrix) >= bar - 0.03, more
+
+
+def test_weight_decay_keeps_rare_items_from_fitting_chance():
+    corpus = Planted(5000, 100, 150_000, line=3, zipf=True)
+    decayed, free = (wvcore.train(corpus.lines, "cbow", dim=32, min_count=1, **x) for x in ({}, {"weight_decay": 0}))
+    assert corpus.precision(decayed.words, decayed.matrix) > 0.96 > corpus.precision(free.words, free.matrix)
+
+
+def test_a_very_long_run_does_not_decay_out_of_range():
+    corpus = Planted(20, 4, 2000)
+    vectors = wvcore.train(corpus.lines, dim=16, epochs=1000)
+    assert corpus.precision(vectors.words, vectors.matrix) == 1
+    assert np.linalg.norm(vectors.matrix, axis=1).min() > 0.1
+
+
+@pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
+def test_published_vectors_are_the_stated_mix(kind):
+    lines = Planted(tokens=10_000, zipf=True).lines
+    word, centered, half, whole = (
+        wvcore.train(lines, kind, dim=8, epochs=2, threads=1, vectors=mix)
+        for mix in ("word", "centered", "half", "sum")
+    )
+    mean, context = np.average(word.matrix, 0, word.model.counts**0.5), word.model.state["context"]
+    np.testing.assert_allclose(centered.matrix, word.matrix - mean, atol=1e-5)
+    np.testing.assert_allclose(centered.model.as_trained(centered.matrix), word.matrix, atol=1e-5)
+    np.testing.assert_allclose(half.matrix, word.matrix + context / 2, atol=1e-5)
+    np.testing.assert_allclose(whole.matrix, word.matrix + context, atol=1e-5)
+    if kind == "fasttext":
+        np.testing.assert_allclose(centered.model.ngrams.matrix, word.model.ngrams.matrix - mean, atol=1e-5)
 
 
 @pytest.mark.parametrize("corpus", [Planted(20, 4, 100_000), Planted(5000, 100, 300_000)], ids=["20", "5000"])

@@ -25,7 +25,7 @@ def test_probabilities_by_hand():
 
 
 def test_default_sample_is_at_its_floor_on_a_large_zipf_corpus():
-    assert default_sample(10**7 // np.arange(1, 100_000)) == 5e-5
+    assert default_sample(10**7 // np.arange(1, 100_000)) == 3e-5
 
 
 @pytest.mark.parametrize("power", [0.75, 0, -0.5])

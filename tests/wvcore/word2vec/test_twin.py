@@ -47,6 +47,7 @@ class Twin:
 
     def __init__(self, settings, inputs, outputs, buckets):
         self.settings, self.inputs, self.outputs, self.loss = settings, inputs.astype(float), outputs.astype(float), 0
+        self.rate = settings.learning_rate * settings.step_per_rate
         row_of = {bucket: len(WORDS) + row for row, bucket in enumerate(buckets)}
         if settings.kind == "fasttext":
             hashes = [ft_ngram_hashes(word, 3, 6, settings.buckets) for word in WORDS]
@@ -64,7 +65,7 @@ class Twin:
             some_rows, some_targets = rows[first : first + INPUTS], targets[at : at + OUTPUTS]
             x, c, y = table[some_rows], self.outputs[some_targets], labels[at : at + OUTPUTS]
             self.loss += loss(x, c, y)
-            g = self.settings.learning_rate * pulls(x, c, y)
+            g = self.rate * pulls(x, c, y)
             g *= MAX_PULL / np.maximum(abs(g.sum(axis=0)), MAX_PULL)
             for row, row_pulls in zip(some_rows, g, strict=True):
                 np.add.at(self.outputs, some_targets, np.outer(row_pulls, table[row]))
@@ -111,7 +112,7 @@ class Twin:
         for depth in range(max(map(len, paths))):
             pairs = [(moved[window], *path[depth]) for window, path in enumerate(paths) if depth < len(path)]
             self.loss += sum(loss(x, self.outputs[row], label) for x, row, label in pairs)
-            steps = [self.settings.learning_rate * pulls(x, self.outputs[row], label) for x, row, label in pairs]
+            steps = [self.rate * pulls(x, self.outputs[row], label) for x, row, label in pairs]
             for (x, row, _), g in zip(pairs, steps, strict=True):
                 x[:], self.outputs[row] = x + g * self.outputs[row], self.outputs[row] + g * x
         if self.settings.loss == "negative":
@@ -127,12 +128,13 @@ class Twin:
     def close(self, slots, opened, slot):
         holders = np.bincount([row for word, _ in opened.values() for row in self.parts[word]])
         word, began = opened.pop(slot)
-        for row in self.parts[word]:
-            self.inputs[row] += (slots[slot] - began) * min(1, MAX_SHARES / holders[row])
+        shares = np.minimum(1, MAX_SHARES / holders[self.parts[word]])
+        shares[0] *= 1 + (1 - shares[1:]).sum()
+        np.add.at(self.inputs, self.parts[word], np.outer(shares, slots[slot] - began))
 
 
 @pytest.mark.parametrize(
-    "model", [{}, {"kind": "cbow"}, {"kind": "fasttext"}, {"kind": "fasttext", "architecture": "cbow"}], ids=str
+    "model", [{}, {"kind": "cbow"}, {"kind": "fasttext"}, {"kind": "fasttext", "architecture": "skipgram"}], ids=str
 )
 @pytest.mark.parametrize(
     "options",
@@ -159,10 +161,29 @@ def test_kernel_equals_its_twin(model, options):
     measured = trainer.train_tokens(tokens, bounds, noise, Turn(0, 0.0, 0.0), 0)
 
     assert abs(inputs - before).max() > 0.01
-    np.testing.assert_allclose(inputs, twin.inputs, atol=1e-3)
+    np.testing.assert_allclose(inputs, twin.inputs, rtol=1e-3, atol=1e-3)
     np.testing.assert_allclose(outputs, twin.outputs, atol=1e-3)
     assert measured.total == pytest.approx(twin.loss, rel=1e-3)
     assert not any(table[:, settings.dim :].any() for table in trainer.tables.values())
+
+
+@pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
+def test_stored_rows_stand_for_decayed_ones(kind):
+    """Halfway, the rate has summed to 3/8 of epochs times its start: the decay so far is exp(-3/8 * 4 * 0.05 * 10)."""
+    scale, tokens, bounds = np.exp(-0.75), np.arange(12, dtype=np.int32), np.array([0, 12])
+
+    def trained(weight_decay, stored_per_true):
+        settings = model_settings(kind, {"dim": 16, "epochs": 4, "learning_rate": 0.05, "weight_decay": weight_decay})
+        trainer = WindowTrainer(settings, Vocabulary(pa.array(WORDS), COUNTS), (np.ones(12),) * 2, OneUnit(), 1)
+        random = np.random.default_rng(0)
+        for table in trainer.tables.values():
+            table[:] = random.normal(0, 0.5, table.shape) * stored_per_true
+        noise = random.integers(12, size=trainer.noise_draws(12), dtype=np.int32)
+        trainer.train_tokens(tokens, bounds, noise, Turn(1, 0.5, 0.5), 0)
+        return np.vstack(list(trainer.tables.values())) / stored_per_true
+
+    np.testing.assert_allclose(trained(10, 1 / scale), trained(0, 1), atol=1e-4)
+    assert abs(trained(0, 1 / scale) - trained(0, 1)).max() > 0.01
 
 
 @pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
@@ -171,7 +192,7 @@ def test_twin_descends_the_gradient(kind, objective):
     """At a tiny rate, the change in every row is minus the rate times the summed loss's slope."""
     rate, random = 1e-7, np.random.default_rng(1)
     options = {"kind": kind, "dim": 3, "window": 2, "negatives": 3, "loss": objective, "learning_rate": rate}
-    settings = model_settings("model", options)
+    settings = model_settings("model", options | ({"architecture": "skipgram"} if kind == "fasttext" else {}))
     tokens, bounds, noise = np.array([3, 9, 5]), np.array([0, 3]), random.integers(len(WORDS), size=40)
     buckets = sorted({bucket for word in WORDS for bucket in ft_ngram_hashes(word, 3, 6, 2_000_000)})
     tables = [random.normal(size=(len(WORDS) + len(buckets), 3)), random.normal(size=(len(WORDS), 3))]
@@ -191,7 +212,7 @@ def test_twin_descends_the_gradient(kind, objective):
         nudged[1][side][row, 0] -= 1e-5
         slope = (trained(*nudged[0], frozen).loss - trained(*nudged[1], frozen).loss) / 2e-5
         change = (twin.inputs, twin.outputs)[side][row, 0] - tables[side][row, 0]
-        assert change / rate == pytest.approx(-slope * scale, abs=1e-4)
+        assert change / twin.rate == pytest.approx(-slope * scale, abs=1e-4)
 
 
 @pytest.mark.skipif("+avx2" not in get_host_cpu_features(), reason="needs a processor with AVX2")

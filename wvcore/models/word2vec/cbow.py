@@ -12,12 +12,22 @@ import numpy as np
 from wvcore.kernels.jit import inlined, kernel
 from wvcore.kernels.memory import address, pointer
 from wvcore.kernels.rows import aligned_table, average, prefetch_row, spread
-from wvcore.kernels.simd import from_bits, splat_narrow
 from wvcore.models.word2vec.hot_rows import WINDOWS_BETWEEN_MERGES, View, merge, row_bytes_of, row_of
-from wvcore.models.word2vec.step import OUTPUTS, add_loss, block_at, update_pairs
+from wvcore.models.word2vec.step import OUTPUTS, Pace, add_loss, block_at, goal_of, update_pairs
 from wvcore.models.word2vec.subwords import ring_slots
 from wvcore.models.word2vec.targets import Targets, prefetch_target
-from wvcore.models.word2vec.windows import Inputs, Pass, Scratch, Text, line_of, list_contexts, predict, reach_of, slide
+from wvcore.models.word2vec.windows import (
+    Inputs,
+    Pass,
+    Scratch,
+    Text,
+    line_of,
+    list_contexts,
+    pace_at,
+    predict,
+    reach_of,
+    slide,
+)
 
 STRETCHES = OUTPUTS
 
@@ -53,7 +63,7 @@ def _contexts_of(scratch: Scratch, window: int) -> np.ndarray:
 
 @inlined
 def _predict_own(
-    windows: int, outputs: View, targets: Targets, rate: float, measure: bool, batch: Batch, scratch: Scratch
+    windows: int, outputs: View, targets: Targets, pace: Pace, measure: bool, batch: Batch, scratch: Scratch
 ) -> None:
     """Train each mean against its own centre word, or against each node of that word's Huffman path in turn."""
     rows, offsets, depth = pointer(scratch.outputs), pointer(targets.path_offsets), 0
@@ -68,8 +78,8 @@ def _predict_own(
                 used, labels = used | 1 << window, labels | (pointer(targets.path_labels)[word] >> depth & 1) << window
         if used == 0:
             return
-        pairs, rates = (block_at(pointer(batch.means), 0), block_at(rows, 0)), splat_narrow(rate) * from_bits(used)
-        update_pairs(*pairs, from_bits(labels), rates, row_bytes_of(outputs), scratch.scores, scratch.pulls)
+        means, goal = block_at(pointer(batch.means), 0), goal_of(pace, used, labels)
+        update_pairs(means, block_at(rows, 0), goal, row_bytes_of(outputs), scratch.scores, scratch.pulls)
         if measure:
             add_loss(scratch.loss, scratch.scores, 1, used, labels)
         depth += 1
@@ -108,7 +118,7 @@ def train_cbow(
     for stretch in range(STRETCHES + 1):
         batch.starts[stretch], batch.lines[stretch] = min(stretch * length, len(text.tokens)), 0
     row_bytes, noise, negatives = row_bytes_of(outputs), pointer(text.noise), targets.negatives
-    rate_step, until_measured = (plan.last_rate - plan.first_rate) / length, 0
+    until_measured = 0
     end = length + 2 * plan.window + 1  # by then the last slot has closed
     for step in range(-2 * plan.window, end + 1):
         if (step + 2 * plan.window) % (WINDOWS_BETWEEN_MERGES // STRETCHES) == 0 or step == end:
@@ -117,12 +127,12 @@ def train_cbow(
         windows = _gather(text, plan, step, inputs, outputs, targets, batch, scratch)
         if windows == 0:
             continue
-        rate, measure = plan.first_rate + rate_step * step, until_measured == 0
-        _predict_own(windows, outputs, targets, rate, measure, batch, scratch)
+        pace, measure = pace_at(plan, step / length), until_measured == 0
+        _predict_own(windows, outputs, targets, pace, measure, batch, scratch)
         for negative in range(negatives):
             pointer(scratch.outputs)[negative] = row_of(outputs, noise[step * negatives + negative])
             prefetch_row(row_of(outputs, noise[(step + 1) * negatives + negative]), row_bytes)
-        predict(pointer(batch.means), windows, negatives, 0, rate, measure, scratch)
+        predict(pointer(batch.means), windows, negatives, 0, pace, measure, scratch)
         for window in range(windows):
             # The mean moves by 1/count of a move in one context row, so each row takes that share of its gradient.
             mean = pointer(batch.means)[window]

@@ -1,12 +1,11 @@
 """From a training job to vectors: start the tables, run the epochs, and compose what is published."""
 
 import numpy as np
-import pyarrow.compute as pc
 
 from wvcore.errors import UserError
 from wvcore.kernels.rows import fill_uniform
 from wvcore.models.base import Fitted, TrainingJob
-from wvcore.models.word2vec.settings import WindowSettings
+from wvcore.models.word2vec.settings import CONTEXT_WEIGHTS, WindowSettings
 from wvcore.models.word2vec.stream import Order
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.progress import log
@@ -18,15 +17,20 @@ from wvcore.vocabulary.stages import SamplingStage
 _LEAST_RATE_SHARE = 0.03
 
 
+def _counts_outside(old: set[str], job: TrainingJob) -> np.ndarray:
+    counts = np.zeros(len(job.vocabulary) + 1, np.int64)  # the last takes the -1 of words outside the vocabulary
+    for words in (shard.words() for pack in job.packs if pack.key not in old for shard in pack.shards):
+        np.add.at(counts, job.vocabulary.ids_of(words["word"]), words["count"].to_numpy())
+    return counts[:-1]
+
+
 def _old_packs(settings: WindowSettings, job: TrainingJob) -> set[str]:
     """The packs of which only the `replay` share need be read: none, unless the earlier model holds all they teach."""
     if settings.replay is None or job.start is None:
         return set()
     old = set(job.start.manifest.get("packs", []))
-    learnable = np.zeros(len(job.vocabulary) + 1, bool)  # the last takes the -1 of words outside the vocabulary
-    learnable[job.vocabulary.ids_of(job.start.words)] = learnable[-1] = True
-    for shard in (shard for pack in job.packs if pack.key not in old for shard in pack.shards):
-        learnable[job.vocabulary.ids_of(shard.words().filter(pc.field("count") > 0)["word"])] = True
+    learnable = np.append(_counts_outside(old, job) > 0, True)  # the last takes the -1 of words no longer known
+    learnable[job.vocabulary.ids_of(job.start.words)] = True
     if settings.loss == "hierarchical" or "context" not in job.start.state:
         reason = "its output rows start from zero"
     elif not learnable.all():
@@ -43,6 +47,13 @@ def _rate_share(job: TrainingJob, old: set[str], replay: float) -> float:
     return max(new_share, replay**2, _LEAST_RATE_SHARE)
 
 
+def _noise_as_read(noise: np.ndarray, job: TrainingJob, old: set[str], replay: float) -> np.ndarray:
+    """A word is drawn as much less as it is read less, or one that only old text holds would be pushed from all."""
+    new_share = _counts_outside(old, job) / job.vocabulary.counts
+    noise = noise * (new_share + max(replay, 1e-9) * (1 - new_share))
+    return noise / noise.sum()
+
+
 def _start_tables(trainer: WindowTrainer, job: TrainingJob, rate_share: float) -> None:
     settings, start, words = trainer.settings, job.start, len(job.vocabulary)
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
@@ -57,7 +68,7 @@ def _start_tables(trainer: WindowTrainer, job: TrainingJob, rate_share: float) -
     if start.ngrams is not None and start.ngrams.scheme == settings.ngram_scheme and len(trainer.buckets):
         rows = np.minimum(np.searchsorted(trainer.buckets, start.ngrams.buckets), len(trainer.buckets) - 1)
         rows[trainer.buckets[rows] != start.ngrams.buckets] = -1
-        copy_rows(inputs[words:], rows, start.ngrams.matrix, start.state.get("rotation"))
+        copy_rows(inputs[words:], rows, start.ngrams.matrix, start.as_trained)
     if settings.ngram_scheme is not None:
         _solve_own_rows(trainer, job.vocabulary.ids_of(start.words))
 
@@ -69,17 +80,42 @@ def _solve_own_rows(trainer: WindowTrainer, known: np.ndarray) -> None:
     own[known] += (own[known] - trainer.composed()[known]) * part_counts[known, None]
 
 
+def _published(
+    trainer: WindowTrainer, counts: np.ndarray
+) -> tuple[np.ndarray, dict[str, np.ndarray], NgramVectors | None]:
+    """(the vectors, the state to go on from, the n-grams). The trainer's tables are changed in place."""
+    settings, scheme = trainer.settings, trainer.settings.ngram_scheme
+    for table in trainer.tables.values():
+        table *= np.float32(trainer.scale(1.0))
+    inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
+    matrix, ngram_rows = trainer.composed() if scheme else inputs, inputs[len(counts) :]
+    state = {"context": outputs} if settings.loss == "negative" else {}
+    if settings.published == "centered":
+        # Roots of counts, so that neither the many rare words nor the few frequent ones decide the mean.
+        weights = np.sqrt(counts)
+        state["mean"] = np.einsum("w,wd->d", weights / weights.sum(), matrix).astype(np.float32)
+        matrix -= state["mean"]
+        ngram_rows -= state["mean"]
+    elif weight := CONTEXT_WEIGHTS.get(settings.published):
+        state["word"], matrix = matrix, outputs * np.float32(weight)
+        matrix += state["word"]
+    return matrix, state, NgramVectors(scheme, trainer.buckets, ngram_rows) if scheme else None
+
+
 def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     assert isinstance(job.source, SamplingStage)
     if len(job.vocabulary) < 2:
         raise UserError(f"{job.name} has one word in its vocabulary, so no pair to tell apart. Lower vocab.min_count.")
     old, replay = _old_packs(settings, job), settings.replay or 0.0
     order, rate_share = Order(job.packs, job.seed, old, replay), _rate_share(job, old, replay)
-    settings = settings.model_copy(
-        update={"learning_rate": settings.learning_rate or rate_share * settings.default_rate()}
-    )
+    # Words that occur only in old text can resist only as much decay as is read of it.
+    decay = settings.weight_decay * (replay if old else 1.0)
+    rate = settings.learning_rate or rate_share * settings.default_rate()
+    settings = settings.model_copy(update={"learning_rate": rate, "weight_decay": decay})
     threads = 1 if settings.distributed else job.threads
-    trainer = WindowTrainer(settings, job.vocabulary, job.source.probabilities(), order, job.seed, threads)
+    keep, noise = job.source.probabilities()
+    noise = _noise_as_read(noise, job, old, replay) if old else noise
+    trainer = WindowTrainer(settings, job.vocabulary, (keep, noise), order, job.seed, threads)
     _start_tables(trainer, job, rate_share)
     if settings.distributed:
         from wvcore.distributed import run_distributed
@@ -88,15 +124,8 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     else:
         losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)
 
-    words, scheme = len(job.vocabulary), settings.ngram_scheme
-    inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
-    matrix = trainer.composed() if scheme else inputs
-    state = {"context": outputs} if settings.loss == "negative" else {}
-    if settings.adds_context:
-        state["word"], matrix = matrix, matrix + outputs
+    matrix, state, ngrams = _published(trainer, job.vocabulary.counts)
     sampling = job.source.manifest()
     resolved = {"epochs": trainer.epochs, "learning_rate": trainer.learning_rate, "sample": sampling["sample"]}
-    resolved |= {"vectors": "sum" if settings.adds_context else "word", "replicas": trainer.settings.replicas}
-    training = {"losses": losses, "kept_share": sampling["kept_share"]}
-    ngrams = NgramVectors(scheme, trainer.buckets, inputs[words:]) if scheme else None
-    return Fitted(matrix, state, training, resolved, ngrams)
+    resolved |= {"vectors": settings.published, "replicas": trainer.settings.replicas}
+    return Fitted(matrix, state, {"losses": losses, "kept_share": sampling["kept_share"]}, resolved, ngrams)

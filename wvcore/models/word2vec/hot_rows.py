@@ -14,7 +14,9 @@ from wvcore.kernels.memory import address
 from wvcore.kernels.rows import aligned_table
 from wvcore.kernels.simd import WIDE_BYTES, load, splat, store
 
-HOT_USES_PER_WINDOW = 1 / 1024
+# A row is hot if it is used once in this many windows: the more, the longer each thread trains.
+_RAREST_HOT = 256, 1024
+_USES_TO_SPARE = 25_000
 WINDOWS_BETWEEN_MERGES = 1 << 15
 _MOST_HOT_ROWS = 512
 
@@ -28,8 +30,8 @@ class View(NamedTuple):
     copies: np.ndarray  # the working copies, then how each stood at the last merge
 
 
-def hottest(uses_per_window: np.ndarray) -> np.ndarray:
-    rows = np.flatnonzero(uses_per_window >= HOT_USES_PER_WINDOW)
+def hottest(uses_per_window: np.ndarray, windows_per_thread: float) -> np.ndarray:
+    rows = np.flatnonzero(uses_per_window * np.clip(windows_per_thread / _USES_TO_SPARE, *_RAREST_HOT) >= 1)
     return np.sort(rows[np.argsort(-uses_per_window[rows], kind="stable")[:_MOST_HOT_ROWS]]).astype(np.int32)
 
 

@@ -13,15 +13,19 @@ if TYPE_CHECKING:
     from wvcore.text.ngrams import NgramScheme
     from wvcore.vocabulary.stages import VocabularyStage
 
+Published = Literal["word", "centered", "half", "sum"]
+CONTEXT_WEIGHTS: dict[str | None, float] = {"half": 0.5, "sum": 1.0}
+
 
 class WindowSettings(IterativeSettings):
-    window: int = Field(5, ge=1, le=1000)
+    window: int = Field(8, ge=1, le=1000)
     shrink_windows: bool = True
     loss: Literal["negative", "hierarchical"] = "negative"
     negatives: int = Field(11, ge=1, le=200)  # with the centre word, two full blocks of outputs
-    noise_power: float = Field(0.75, ge=-4, le=4)
+    noise_power: float = Field(0.5, ge=-4, le=4)
     sample: float | None = Field(None, ge=0, le=1)
-    vectors: Literal["word", "sum"] | None = None
+    weight_decay: float = Field(6.0, ge=0, le=1000)
+    vectors: Published | None = None
     replay: float | None = Field(None, ge=0, le=1)
     distributed: bool = False
     replicas: int | None = Field(None, ge=1, le=4096)
@@ -31,8 +35,8 @@ class WindowSettings(IterativeSettings):
     def _check_combinations(self) -> WindowSettings:
         if self.replay is not None and self.init_from is None:
             raise ValueError("replay needs init_from, to tell old data from new")
-        if self.vectors == "sum" and self.loss == "hierarchical":
-            raise ValueError('vectors = "sum" needs context vectors, and hierarchical softmax has none')
+        if self.vectors in CONTEXT_WEIGHTS and self.loss == "hierarchical":
+            raise ValueError(f'vectors = "{self.vectors}" needs context vectors, and hierarchical softmax has none')
         return self
 
     @property
@@ -49,19 +53,27 @@ class WindowSettings(IterativeSettings):
         return self.distributed
 
     def default_rate(self) -> float:
-        """CBOW's is higher because each context row takes only its share of the gradient."""
-        rate = 0.15 if self.averaged else 0.05
+        rate = 0.08 if self.averaged else 0.05
         return rate / 2 if self.loss == "hierarchical" else rate
+
+    @property
+    def step_per_rate(self) -> float:
+        """Other tools give each of CBOW's context rows the mean's whole gradient, and we give each its share. This
+        factor makes one rate learn about as fast here as there."""
+        return 3.0 if self.averaged else 1.0
 
     def default_epochs(self, mean_count: float) -> int:
         """Words that are seldom seen need more passes; words that are seen often would only fit the noise in them."""
-        return min(20, max(5, round(10 * (350 / mean_count) ** 0.5)))
+        return min(20, max(5, round(8 * (400 / mean_count) ** 0.5)))
 
     @property
-    def adds_context(self) -> bool:
-        """Whether word + context is published. Only CBOW without n-grams gains by it."""
-        by_default = self.averaged and self.loss == "negative" and self.ngram_scheme is None
-        return by_default if self.vectors is None else self.vectors == "sum"
+    def published(self) -> Published:
+        """Only CBOW gains by its context vectors. They know nothing of spelling, so with n-grams they count half."""
+        if self.vectors is not None:
+            return self.vectors
+        if not self.averaged or self.loss == "hierarchical":
+            return "centered"
+        return "sum" if self.ngram_scheme is None else "half"
 
     def memory_bytes(self, words: int) -> int:
         return 2 * words * self.dim * 4
@@ -83,6 +95,7 @@ class SkipGramSettings(WindowSettings):
 
 class CbowSettings(WindowSettings):
     kind: Literal["cbow"] = "cbow"
+    window: int = Field(10, ge=1, le=1000)
 
     @property
     def averaged(self) -> bool:
@@ -91,8 +104,8 @@ class CbowSettings(WindowSettings):
 
 class FastTextSettings(WindowSettings):
     kind: Literal["fasttext"] = "fasttext"
-    architecture: Literal["skipgram", "cbow"] = "skipgram"
-    noise_power: float = Field(0.5, ge=-4, le=4)
+    architecture: Literal["skipgram", "cbow"] = "cbow"
+    window: int = Field(10, ge=1, le=1000)
     min_n: int = Field(3, ge=1, le=32)
     max_n: int = Field(6, ge=1, le=32)
     buckets: int = Field(2_000_000, ge=1, le=100_000_000)

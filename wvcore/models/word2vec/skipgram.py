@@ -4,13 +4,23 @@ from wvcore.kernels.jit import kernel
 from wvcore.kernels.memory import pointer
 from wvcore.models.word2vec.hot_rows import WINDOWS_BETWEEN_MERGES, View, merge
 from wvcore.models.word2vec.targets import Targets, list_outputs
-from wvcore.models.word2vec.windows import Inputs, Pass, Scratch, Text, line_of, list_contexts, predict, reach_of, slide
+from wvcore.models.word2vec.windows import (
+    Inputs,
+    Pass,
+    Scratch,
+    Text,
+    line_of,
+    list_contexts,
+    pace_at,
+    predict,
+    reach_of,
+    slide,
+)
 
 
 @kernel
 def train_skipgram(text: Text, plan: Pass, inputs: Inputs, outputs: View, targets: Targets, scratch: Scratch) -> None:
     tokens, contexts = text.tokens, pointer(scratch.contexts)
-    rate_step = (plan.last_rate - plan.first_rate) / max(len(tokens), 1)
     line, until_measured = 0, 0
     end = len(tokens) + plan.window + 1  # by then the last slot has closed
     for position in range(-plan.window, end + 1):
@@ -25,7 +35,7 @@ def train_skipgram(text: Text, plan: Pass, inputs: Inputs, outputs: View, target
         if count == 0:
             continue
         listed, labels = list_outputs(outputs, targets, text, position, pointer(scratch.outputs))
-        predict(contexts, count, listed, labels, plan.first_rate + rate_step * position, until_measured == 0, scratch)
+        predict(contexts, count, listed, labels, pace_at(plan, position / len(tokens)), until_measured == 0, scratch)
         if until_measured == 0:
             scratch.loss[1] += count
         until_measured = (until_measured or plan.measure_every) - 1

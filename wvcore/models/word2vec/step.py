@@ -9,6 +9,7 @@ So with g = rate (y - sigmoid(s)), descent adds g c to x and g x to c. All score
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from wvcore.kernels.simd import (
     WIDE_BYTES,
     Vector,
     absolute,
+    from_bits,
     load,
     load_narrow,
     maximum,
@@ -40,6 +42,24 @@ INPUTS = 10
 MAX_PULL = 0.25
 
 Block = tuple[Vector, ...]
+
+
+class Pace(NamedTuple):
+    rate: float
+    gain: float  # a score is this times the product of two stored rows
+
+
+class Goal(NamedTuple):
+    """For each of six outputs."""
+
+    labels: Vector
+    rates: Vector  # 0 for padding
+    gain: Vector
+
+
+@inlined
+def goal_of(pace: Pace, used_bits: int, label_bits: int) -> Goal:
+    return Goal(from_bits(label_bits), splat_narrow(pace.rate) * from_bits(used_bits), splat_narrow(pace.gain))
 
 
 @inlined
@@ -94,13 +114,12 @@ def update(
     first: int,
     count: int,
     outputs: tuple[int, ...],
-    labels: Vector,
-    rates: Vector,
+    goal: Goal,
     row_bytes: int,
     scores: np.ndarray,
     pulls: np.ndarray,
 ) -> None:
-    """Train rows inputs[first:first + count] against `outputs`, each with its label and rate (0 for padding).
+    """Train rows inputs[first:first + count] against `outputs`.
 
     `scores` and `pulls` are float32 [INPUTS, NARROW_LANES]; they are left holding s and g.
     """
@@ -109,8 +128,8 @@ def update(
         sums = _repeat(splat(0.0))
         for at in range(0, row_bytes, WIDE_BYTES):
             sums = _accumulate(sums, _repeat(load(inputs[first + i] + at)), _load_block(outputs, at))
-        score = totals(sums)
-        pull = rates * (labels - sigmoid(score))
+        score = totals(sums) * goal.gain
+        pull = goal.rates * (goal.labels - sigmoid(score))
         store(address(scores) + i * NARROW_BYTES, score)
         store(address(pulls) + i * NARROW_BYTES, pull)
         net_pull = net_pull + pull
@@ -136,8 +155,7 @@ def update(
 def update_pairs(
     inputs: tuple[int, ...],
     outputs: tuple[int, ...],
-    labels: Vector,
-    rates: Vector,
+    goal: Goal,
     row_bytes: int,
     scores: np.ndarray,
     pulls: np.ndarray,
@@ -146,9 +164,9 @@ def update_pairs(
     s = _repeat(splat(0.0))
     for at in range(0, row_bytes, WIDE_BYTES):
         s = _accumulate(s, _load_block(inputs, at), _load_block(outputs, at))
-    score = totals(s)
+    score = totals(s) * goal.gain
     store(address(scores), score)
-    store(address(pulls), rates * (labels - sigmoid(score)))
+    store(address(pulls), goal.rates * (goal.labels - sigmoid(score)))
     for pair in range(OUTPUTS):
         add_each_other(inputs[pair], outputs[pair], pointer(pulls)[pair], pointer(pulls)[pair], row_bytes)
 

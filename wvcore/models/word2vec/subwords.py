@@ -16,7 +16,8 @@ from wvcore.models.word2vec.hot_rows import View, merge, row_bytes_of, row_of
 from wvcore.text.ngrams import NgramScheme
 
 # Slots are trained blind to each other. A row that many of them hold (item_000123 and its like, or a run of one
-# letter) would take the same correction many times over, so it takes at most this many slots' worth.
+# letter) would take the same correction many times over, so it takes at most this many slots' worth. What it
+# forgoes goes to the word's own row, or such words would be slow to grow apart.
 MAX_SHARES = 2.0
 _WORDS_AT_ONCE = 1 << 12  # hashing takes some kilobytes a word
 _HOLDER_CELLS = 1 << 13
@@ -84,15 +85,22 @@ def open_slot(view: View, subwords: Subwords, word: int, ring: Ring, position: i
 
 
 @inlined
+def _share_of(ring: Ring, row: int) -> np.float32:
+    most = np.float32(MAX_SHARES)
+    return most / max(np.float32(pointer(ring.holders)[row & _HOLDER_CELLS - 1]), most)
+
+
+@inlined
 def close_slot(view: View, subwords: Subwords, word: int, ring: Ring, position: int) -> None:
     offsets, rows, holders = pointer(subwords.offsets), pointer(subwords.rows), pointer(ring.holders)
     row_bytes, slot = row_bytes_of(view), slot_of(ring, position)
     subtract(slot, slot + row_bytes, row_bytes)
-    for part in range(offsets[word], offsets[word + 1]):
-        share = np.float32(MAX_SHARES) / max(
-            np.float32(holders[rows[part] & _HOLDER_CELLS - 1]), np.float32(MAX_SHARES)
-        )
+    own, forgone = rows[offsets[word]], np.float32(0)
+    for part in range(offsets[word] + 1, offsets[word + 1]):
+        share = _share_of(ring, rows[part])
         add_scaled(row_of(view, rows[part]), share, slot, row_bytes)
+        forgone += np.float32(1) - share
+    add_scaled(row_of(view, own), _share_of(ring, own) * (1 + forgone), slot, row_bytes)
     for part in range(offsets[word], offsets[word + 1]):
         holders[rows[part] & _HOLDER_CELLS - 1] -= 1
 

@@ -10,8 +10,8 @@ from wvcore.kernels.rows import prefetch_row
 from wvcore.models.word2vec.hot_rows import View, row_bytes_of, row_of
 from wvcore.models.word2vec.windows import Text
 
-# In skip-gram, a noise word serves up to this many windows, far enough apart to share no context word. Its row then comes from
-# the cache instead of from memory, and every window still draws from the noise distribution.
+# In skip-gram, a noise word serves up to this many windows, far enough apart to share no context word. Its row then
+# comes from the cache instead of from memory, and every window still draws from the noise distribution.
 NOISE_USES = 5
 _PREFETCH_AHEAD = 3
 _COLD_NODES = 8  # only those nearest a leaf are rare enough to be out of the cache

@@ -11,6 +11,7 @@ from wvcore.models.word2vec.cbow import STRETCHES, Batch, new_batch, stretch_len
 from wvcore.models.word2vec.hot_rows import View, hottest, leading, new_view, renumber
 from wvcore.models.word2vec.settings import WindowSettings
 from wvcore.models.word2vec.skipgram import train_skipgram
+from wvcore.models.word2vec.step import Pace
 from wvcore.models.word2vec.stream import Order, Reader, Unit
 from wvcore.models.word2vec.subwords import NO_SUBWORDS, compose_words, index_subwords, new_ring, ring_slots
 from wvcore.models.word2vec.targets import NOISE_USES, Targets, huffman_paths, noise_needed
@@ -22,6 +23,7 @@ from wvcore.vocabulary.table import Vocabulary
 
 _MEASURED_WINDOWS = 500  # in each unit
 _FINAL_RATE_SHARE = 1e-4
+_MOST_DECAY = 8.0  # stored values grow by e to this power
 # Copies of hot rows learn slowly at first, which a short run would feel; it is over quickly anyway.
 _UNITS_PER_THREAD_FOR_COPIES = 4
 _NO_ROWS = np.zeros(0, np.int32)
@@ -51,7 +53,7 @@ class WindowTrainer:
         self.settings, self._order, self._seed = settings, order, seed
         self.epochs = settings.epochs or settings.default_epochs(float(vocabulary.counts.mean()))
         self.learning_rate = settings.learning_rate or settings.default_rate()
-        keep, noise = probabilities
+        keep, noise = self.probabilities = probabilities
         self._reader, self._noise_table = Reader(vocabulary, keep, order.open_shards), alias_table(noise)
 
         scheme = settings.ngram_scheme
@@ -72,7 +74,7 @@ class WindowTrainer:
         self._hot_inputs, self._hot_outputs, self._shift = _NO_ROWS, _NO_ROWS, 0
         if 1 < threads <= units // _UNITS_PER_THREAD_FOR_COPIES:
             kept = keep * vocabulary.counts
-            self._choose_hot_rows(kept / kept.sum(), noise)
+            self._choose_hot_rows(kept / kept.sum(), noise, kept.sum() * self.epochs / threads)
 
     def rounds(self, epoch: int) -> list[list[Unit]]:
         return [self._order.units(epoch)]
@@ -96,7 +98,7 @@ class WindowTrainer:
 
     def train_tokens(self, tokens: np.ndarray, bounds: np.ndarray, noise: np.ndarray, turn: Turn, seed: int) -> Loss:
         settings, measure_every = self.settings, 1 + len(tokens) // _MEASURED_WINDOWS
-        first, last = (self.learning_rate * max(1 - share, _FINAL_RATE_SHARE) for share in (turn.start, turn.stop))
+        first, last = self.pace(turn.start), self.pace(turn.stop)
         plan = Pass(settings.window, settings.shrink_windows, first, last, measure_every, 1 / self._threads, seed)
         inputs, outputs, scratch, batch = self._workspace()
         scratch.loss.fill(0)
@@ -107,6 +109,15 @@ class WindowTrainer:
             train_skipgram(Text(tokens, bounds, noise), plan, inputs, outputs, self._targets, scratch)
         total, predictions, terms = (measure_every * amount for amount in scratch.loss.tolist())
         return Loss(total, predictions, terms * math.log(2))
+
+    def scale(self, progress: float) -> float:
+        """Weight decay shrinks all rows alike. So they are stored undecayed, and stand for this times themselves."""
+        whole = min(self.settings.weight_decay * self.learning_rate * self.epochs / 2, _MOST_DECAY)
+        return math.exp(-whole * (1 - (1 - progress) ** 2))
+
+    def pace(self, progress: float) -> Pace:
+        rate = self.learning_rate * self.settings.step_per_rate * max(1 - progress, _FINAL_RATE_SHARE)
+        return Pace(rate, self.scale(progress) ** 2)
 
     def composed(self) -> np.ndarray:
         """For a model with n-grams, each word's mean of its rows."""
@@ -125,15 +136,15 @@ class WindowTrainer:
             self._local.workspace = inputs, outputs, new_scratch(window, self.settings.negatives, dim), new_batch(dim)
         return self._local.workspace
 
-    def _choose_hot_rows(self, frequencies: np.ndarray, noise: np.ndarray) -> None:
+    def _choose_hot_rows(self, frequencies: np.ndarray, noise: np.ndarray, windows: float) -> None:
         targets, subwords = self._targets, self._subwords
         if targets.negatives:
-            self._hot_outputs = leading(hottest(frequencies + targets.negatives * noise))
+            self._hot_outputs = leading(hottest(frequencies + targets.negatives * noise, windows))
         else:
-            self._hot_outputs = leading(hottest(_uses(targets.path_offsets, targets.path_nodes, frequencies)))
+            self._hot_outputs = leading(hottest(_uses(targets.path_offsets, targets.path_nodes, frequencies), windows))
         if self.settings.ngram_scheme is None:
-            self._hot_inputs = leading(hottest(frequencies * self.settings.window))
+            self._hot_inputs = leading(hottest(frequencies * self.settings.window, windows))
         else:
-            self._hot_inputs = hottest(_uses(subwords.offsets, subwords.rows, frequencies))
+            self._hot_inputs = hottest(_uses(subwords.offsets, subwords.rows, frequencies), windows)
             self._shift = len(self._hot_inputs)
             self._subwords = subwords._replace(rows=renumber(subwords.rows, self._hot_inputs))

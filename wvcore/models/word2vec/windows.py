@@ -8,9 +8,9 @@ from wvcore.kernels.jit import inlined
 from wvcore.kernels.memory import address, pointer
 from wvcore.kernels.random import below, random_bits
 from wvcore.kernels.rows import aligned_table, prefetch_row
-from wvcore.kernels.simd import NARROW_LANES, from_bits, splat_narrow
+from wvcore.kernels.simd import NARROW_LANES
 from wvcore.models.word2vec.hot_rows import View, row_bytes_of, row_of
-from wvcore.models.word2vec.step import INPUTS, OUTPUTS, add_loss, block_at, update
+from wvcore.models.word2vec.step import INPUTS, OUTPUTS, Pace, add_loss, block_at, goal_of, update
 from wvcore.models.word2vec.subwords import Ring, Subwords, close_slot, open_slot, prefetch_word, slot_of
 
 _LONGEST_PATH = 64
@@ -19,8 +19,8 @@ _LONGEST_PATH = 64
 class Pass(NamedTuple):
     window: int
     shrink_windows: bool
-    first_rate: float
-    last_rate: float
+    first: Pace
+    last: Pace
     measure_every: int  # steps between two whose loss is taken
     thread_share: float  # of each change to a hot row
     seed: int
@@ -72,6 +72,12 @@ def slide(inputs: Inputs, tokens: np.ndarray, at: int, window: int, start: int, 
 
 
 @inlined
+def pace_at(plan: Pass, share: float) -> Pace:
+    first, last = plan.first, plan.last
+    return Pace(first.rate + (last.rate - first.rate) * share, first.gain + (last.gain - first.gain) * share)
+
+
+@inlined
 def reach_of(plan: Pass, step: int) -> int:
     return 1 + below(random_bits(plan.seed, step), plan.window) if plan.shrink_windows else plan.window
 
@@ -97,7 +103,7 @@ def list_contexts(inputs: Inputs, text: Text, line: int, position: int, reach: i
 
 @inlined
 def predict(
-    inputs: np.ndarray, count: int, outputs: int, labels: int, rate: float, measure: bool, scratch: Scratch
+    inputs: np.ndarray, count: int, outputs: int, labels: int, pace: Pace, measure: bool, scratch: Scratch
 ) -> None:
     """Train `count` input rows against the first `outputs` of `scratch.outputs`, a block at a time."""
     rows, row_bytes = pointer(scratch.outputs), 4 * scratch.zero.shape[1]
@@ -105,10 +111,10 @@ def predict(
         rows[padding] = address(scratch.zero)
     for at in range(0, outputs, OUTPUTS):
         block, used = block_at(rows, at), (1 << min(OUTPUTS, outputs - at)) - 1
-        rates = splat_narrow(rate) * from_bits(used)
+        goal = goal_of(pace, used, labels)
         for first in range(0, count, INPUTS):
             taken = min(INPUTS, count - first)
-            update(inputs, first, taken, block, from_bits(labels), rates, row_bytes, scratch.scores, scratch.pulls)
+            update(inputs, first, taken, block, goal, row_bytes, scratch.scores, scratch.pulls)
             if measure:
                 add_loss(scratch.loss, scratch.scores, taken, used, labels)
         labels >>= OUTPUTS
