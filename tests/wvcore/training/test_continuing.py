@@ -36,7 +36,8 @@ def cosines(first, second, words):
 
 @pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
 def test_new_words_are_learnt_and_old_ones_kept_without_any_old_data(kind, night, tmp_path):
-    model = {"kind": kind, "replay": 0.0}
+    # Doubling the vocabulary moves its mean, and with it every centred vector.
+    model = {"kind": kind, "replay": 0.0} | ({"vectors": "word"} if kind == "sgns" else {})
     first, _ = night(model)
     NEW.write(tmp_path / "text/new.txt")
     second, _ = night(model)

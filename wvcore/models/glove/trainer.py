@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wvcore.cooccurrence.table import Table, Tile
+from wvcore.cooccurrence.table import Table, Tile, Triples
 from wvcore.kernels.rows import aligned_table
 from wvcore.models.glove.settings import GloveSettings
 from wvcore.models.glove.step import BIAS, SCALARS, Rates, Side, targets_and_weights, train_cells
@@ -46,13 +46,16 @@ class GloveTrainer:
 
     def train(self, unit: Tile, turn: Turn) -> Loss:
         settings, triples = self._settings, self._table.read(unit)
-        words = self._side("word", unit.word_stripe, triples.word_ids)
-        contexts = self._side("context", unit.context_stripe, triples.context_ids)
+        words, contexts = self.sides(unit, triples)
         targets, weights = targets_and_weights(triples.weights, settings.x_max, settings.alpha)
         # AdaGrad alone leaves frequent words' vectors jittering to the end.
         rates = Rates(self.learning_rate, 1 - (turn.start + turn.stop) / 2 if settings.decay else 1.0)
         loss, untrained = train_cells(words, contexts, self._table.tiling.shift, targets, weights, rates, settings.dim)
         return Loss(loss, unit.cells, untrained)
+
+    def sides(self, tile: Tile, triples: Triples) -> tuple[Side, Side]:
+        words = self._side("word", tile.word_stripe, triples.word_ids)
+        return words, self._side("context", tile.context_stripe, triples.context_ids)
 
     def _side(self, side: str, stripe: int, ids: np.ndarray) -> Side:
         rows, vectors = self._table.tiling.rows(stripe), self.tables[side]

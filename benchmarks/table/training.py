@@ -1,0 +1,87 @@
+"""Training at the settings at which these tools are usually compared, the same on both sides."""
+
+from collections.abc import Iterator
+
+from benchmarks.table.bench import Bench, Row
+from benchmarks.table.corpora import NAMES
+
+_WINDOWS = {"dim": 100, "window": 5, "negatives": 5, "sample": 1e-4, "epochs": 5, "learning_rate": 0.05}
+USUAL = {
+    "sgns": _WINDOWS | {"kind": "sgns", "learning_rate": 0.025},
+    "cbow": _WINDOWS | {"kind": "cbow"},
+    "fasttext": _WINDOWS | {"kind": "fasttext"},
+    "glove": {"kind": "glove", "dim": 100, "window": 10, "x_max": 10, "epochs": 2, "learning_rate": 0.05},
+}
+# Where wvcore's defaults differ from what the peers always do.
+_AS_PEERS = {
+    "sgns": {"noise_power": 0.75},
+    "cbow": {"noise_power": 0.75},
+    "fasttext": {"architecture": "skipgram"},
+    "glove": {"decay": False},
+}
+_FASTEST_FIRST = {
+    "sgns": ["pWord2Vec", "gensim"],
+    "cbow": ["gensim"],
+    "fasttext": ["ft-mod", "fastText"],
+    "glove": ["Stanford"],
+}
+_SETTINGS = [{"dim": 50}, {"dim": 300}, {"window": 2}, {"window": 15}, {"negatives": 15}]
+_CORPORA = ["triples", "line", "few", "many", "german"]
+_EPOCHS_ACROSS_SETTINGS = {"sgns": 3, "cbow": 3, "fasttext": 1, "glove": 1}
+
+
+def ours_at(bench: Bench, interface: str, corpus: str, model: dict) -> dict:
+    return bench.ours(interface, corpus, model | _AS_PEERS[model["kind"]])
+
+
+def _peers(bench: Bench, kind: str) -> list[str]:
+    return [name for name in _FASTEST_FIRST[kind] if name in bench.peers]
+
+
+def _suited(model: dict, peer: str) -> dict:
+    """ft-mod writes past its buffers unless dim is a multiple of 16."""
+    return model | {"dim": round(model["dim"] / 16) * 16} if peer == "ft-mod" else model
+
+
+def _title(model: dict, corpus: str) -> str:
+    usual = USUAL[model["kind"]] | {"epochs": None}
+    changed = [f"{key} {value}" for key, value in model.items() if usual.get(key) != value]
+    return ", ".join([f"`{model['kind']}`", NAMES[corpus], *changed])
+
+
+def alone(bench: Bench) -> Iterator[Row]:
+    """Training alone where the peer's can be told apart, and otherwise the whole process on both sides."""
+    cases = [(model, peer) for kind, model in USUAL.items() for peer in _peers(bench, kind)]
+    for usual, peer in [*cases, (USUAL["sgns"] | {"loss": "hierarchical", "epochs": 1}, "gensim")]:
+        model = _suited(usual, peer)
+        theirs = bench.peer(peer, "base", model)
+        interface, part = ("training", "training") if "training" in theirs else ("Python", "seconds")
+        mine = ours_at(bench, interface, "base", model)
+        job = f"**{_title(model, 'base')}: {'training alone' if part == 'training' else interface}**"
+        yield Row(job, mine[part], peer, theirs[part], bench.scores(mine, theirs))
+
+
+def across_settings(bench: Bench) -> Iterator[Row]:
+    for kind, usual in USUAL.items():
+        cases = [("short", changed) for changed in _SETTINGS if changed.keys() <= usual.keys()]
+        cases += [(corpus, {}) for corpus in _CORPORA if corpus != "german" or bench.options.german]
+        for peer in _peers(bench, kind)[:1]:
+            for corpus, changed in cases:
+                model = _suited(usual | {"epochs": _EPOCHS_ACROSS_SETTINGS[kind]} | changed, peer)
+                theirs, mine = bench.peer(peer, corpus, model), ours_at(bench, "Python", corpus, model)
+                yield Row(f"{_title(model, corpus)}: Python", mine["seconds"], peer, theirs["seconds"])
+
+
+def across_interfaces(bench: Bench) -> Iterator[Row]:
+    """From the text file to saved vectors, start-up included."""
+    for kind, usual in USUAL.items():
+        for peer in _peers(bench, kind)[:1]:
+            model = _suited(usual, peer)
+            for corpus in "small", "base":
+                theirs = bench.peer(peer, corpus, model)
+                # Starting Spark is all of a small run through the other interfaces, whatever the model.
+                started = ["wv run", "flow", "spark-submit"] if corpus == "base" or kind == "sgns" else []
+                # `alone` has the row for Python where it timed whole processes.
+                for interface in started + ["Python"] * (corpus == "small" or "training" in theirs):
+                    mine = ours_at(bench, interface, corpus, model)
+                    yield Row(f"{_title(model, corpus)}: {interface}", mine["seconds"], peer, theirs["seconds"])
