@@ -17,7 +17,7 @@ _MODELS = USUAL | {"fasttext": USUAL["fasttext"] | {"architecture": "skipgram"},
 
 def _probe(bench: Bench, target: str, folder: Path) -> dict:
     variables = os.environ | _TARGETS[target] | {"PYTHONPATH": str(Path(__file__).parents[2])}
-    arguments = [bench.corpora["base"], json.dumps(_MODELS), *(["lock"] if target == "host" else [])]
+    arguments = [bench.corpora["base"], json.dumps(_MODELS), *([bench.corpora["full"]] if target == "host" else [])]
     run([sys.executable, "-m", "benchmarks.table.probes", *arguments], folder, env=variables)
     return json.loads((folder / "printed").read_text())
 
@@ -30,6 +30,14 @@ def table(bench: Bench) -> str:
         times = f"{one['nanoseconds']:.0f}", f"{other['nanoseconds']:.0f}"
         adds = [f"{side[kind]['adds'] / side['peak']:.0%} of {side['peak']:.0f}" for side in (host, haswell)]
         locked = [f"{share:.1%}" for share in one.get("locked", [])]
-        lines.append([f"`{kind}`", times[0], adds[0], f"{one['memory']:.0%}", times[1], adds[1], ", ".join(locked)])
-    heads = ["Kernel", "ns", "Multiply-adds", "Memory", "ns for Haswell", "Its multiply-adds", "Lock: usual, defaults"]
+        lines.append([f"`{kind}`", times[0], adds[0], f"{one['memory']:.0%}", times[1], adds[1], "; ".join(locked)])
+    heads = [
+        "Kernel",
+        "ns",
+        "Multiply-adds",
+        "Memory",
+        "ns for Haswell",
+        "Its multiply-adds",
+        "Lock: as above; defaults on all",
+    ]
     return page.table(heads, lines)

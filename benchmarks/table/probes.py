@@ -1,4 +1,4 @@
-"""Time each kernel on one core, on data already in memory: probes.py CORPUS MODELS_JSON [lock]. Prints JSON."""
+"""Time each kernel on one core, on data already in memory: probes.py CORPUS MODELS_JSON [LARGE]. Prints JSON."""
 
 import json
 import math
@@ -16,7 +16,7 @@ from wvcore.kernels.rows import aligned_table, fill_uniform
 from wvcore.models.glove.step import Rates, targets_and_weights, train_cells
 from wvcore.models.glove.trainer import GloveTrainer
 from wvcore.models.svd.matrix import PpmiMatrix
-from wvcore.models.word2vec.stream import Order, Reader
+from wvcore.models.word2vec.stream import Order, Reader, groups_per_unit
 from wvcore.models.word2vec.subwords import index_subwords
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.plan import plan_run
@@ -25,7 +25,7 @@ from wvcore.settings.loading import run_settings
 from wvcore.storage.stage import in_order
 from wvcore.training.loop import Turn, run_epochs
 
-_UNITS, _START = 8, Turn(0, 0.0, 0.0)
+_UNITS, _LOCK_UNITS, _START = 8, 24, Turn(0, 0.0, 0.0)
 
 
 def _prepared(corpus: str, out: str, model: dict):
@@ -42,7 +42,8 @@ def _trainer(trained):
     if settings.kind == "glove":
         trainer, side = GloveTrainer(settings, trained.source.table(), 1), "word"
     else:
-        order, vocabulary = Order(trained.vocabulary.corpus.packs(), 1), trained.vocabulary.vocabulary()
+        packs, vocabulary = trained.vocabulary.corpus.packs(), trained.vocabulary.vocabulary()
+        order = Order(packs, 1, longest=groups_per_unit(packs))
         trainer, side = WindowTrainer(settings, vocabulary, trained.source.probabilities(), order, 1), "input"
     fill_uniform(trainer.tables[side][:, : settings.dim], 0.01, np.random.default_rng(0))
     return trainer
@@ -77,10 +78,10 @@ def _windows(trained) -> dict:
     return _measured(best_of(2, train), len(tokens), terms * 3 * settings.dim, touching)
 
 
-def _touching_cells(tiles: list, tiling, width: int) -> float:
+def _touching_cells(tiles: list, tiling, width: int, write_all: bool = True) -> float:
     positions, side = tiling.positions(), tiling.side * tiling.stripe_rows
     rows = [np.column_stack([positions[tile.word_ids], side + positions[tile.context_ids]]) for tile in tiles]
-    return touching_seconds(np.concatenate(rows).ravel(), aligned_table(2 * side, width))
+    return touching_seconds(np.concatenate(rows).ravel(), aligned_table(2 * side, width), write_all)
 
 
 def _glove(trained) -> dict:
@@ -95,7 +96,7 @@ def _glove(trained) -> dict:
 
 
 def _svd(trained) -> dict:
-    """A positive cell takes one multiply-add for each column of the sketch, and touches two rows."""
+    """A positive cell takes one multiply-add for each column of the sketch, reads one row and writes another."""
     table = trained.source.table()
     pmi, width = Pmi.smoothed(Totals.of(table)), trained.settings.sketch_width(table.tiling.words)
     operand, into = (aligned_table(table.tiling.side * table.tiling.stripe_rows, width) for _ in range(2))
@@ -103,13 +104,15 @@ def _svd(trained) -> dict:
     seconds = best_of(3, partial(PpmiMatrix(table, pmi, 1 << 40).add_product, 0, False, operand, into))
     read = [pmi.positive(table.read(tile)) for tile in table.tiles if tile.word_stripe == 0]
     cells = sum(len(tile.weights) for tile in read)
-    return _measured(seconds, cells, cells * width, _touching_cells(read, table.tiling, width))
+    return _measured(seconds, cells, cells * width, _touching_cells(read, table.tiling, width, write_all=False))
 
 
 def _locked(trained) -> float:
-    """Over an epoch on one thread, once the shards' word lists have been read."""
+    """Over some units on one thread, once their shards' word lists have been read."""
     trainer = _trainer(trained)
-    for unit in {trainer.file(unit): unit for unit in trainer.rounds(0)[0]}.values():
+    rounds = [sorted(units, key=trainer.file)[:_LOCK_UNITS] for units in trainer.rounds(0)[:4]]
+    trainer.rounds = lambda epoch: rounds
+    for unit in {trainer.file(unit): unit for unit in rounds[0]}.values():
         trainer.train(unit, _START)
     return locked_share(partial(run_epochs, "probe", trainer, 1, None))
 
@@ -117,9 +120,9 @@ def _locked(trained) -> float:
 if __name__ == "__main__":
     found = {"peak": peak_multiply_adds()}
     with tempfile.TemporaryDirectory() as scratch:
-        prepare = partial(_prepared, sys.argv[1], scratch)
+        usual = partial(_prepared, sys.argv[1], scratch)
         for kind, model in json.loads(sys.argv[2]).items():
-            found[kind] = {"glove": _glove, "svd": _svd}.get(kind, _windows)(prepare(model))
-            if "lock" in sys.argv[3:] and kind != "svd":
-                found[kind]["locked"] = [_locked(prepare(one)) for one in (model, {"kind": kind})]
+            found[kind] = {"glove": _glove, "svd": _svd}.get(kind, _windows)(usual(model))
+            for large in sys.argv[3:] if kind != "svd" else []:
+                found[kind]["locked"] = _locked(usual(model)), _locked(_prepared(large, scratch, {"kind": kind}))
     print(json.dumps(found))

@@ -41,9 +41,10 @@ class Shard:
         """Columns `word` and `count`. A token's id is its row here; a word may have count 0."""
         return read_table(shard_file(self.pack, "words", self.index))
 
-    def group(self, number: int) -> Runs:
+    def group(self, number: int, count: int = 1) -> Runs:
+        """That row group, joined with those after it up to `count` in all."""
         with open_parquet(shard_file(self.pack, "runs", self.index)) as parquet:
-            return Runs.from_table(parquet.read_row_group(number, use_threads=False))
+            return Runs.from_table(parquet.read_row_groups(range(number, number + count), use_threads=False))
 
     def groups(self) -> Iterator[Runs]:
         with open_parquet(shard_file(self.pack, "runs", self.index)) as parquet:

@@ -1,6 +1,8 @@
 import heapq
+from collections import Counter
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,12 +11,13 @@ from scipy.special import expit
 from scipy.stats import chisquare
 
 import wvcore
-from wvcore.kernels.random import alias_table, draw
+from wvcore.kernels.random import alias_table, draw, permute, seeds
 from wvcore.models.word2vec import stream
 from wvcore.models.word2vec.targets import huffman_paths
 from wvcore.shards import writer
 from wvcore.vocabulary.sampling import default_sample, keep_probability, noise_probability
 from wvcore.vocabulary.subsampling import keep_table, subsample
+from wvcore.vocabulary.table import Vocabulary
 
 
 def test_probabilities_by_hand():
@@ -85,3 +88,27 @@ def test_each_epoch_visits_every_unit_once_and_replay_takes_turns(tmp_path, monk
     replaying = stream.Order([old, new], 1, {old.key}, 0.25)
     visits = np.bincount([unit.number for epoch in range(4) for unit in replaying.units(epoch)])
     assert visits.tolist() == [1] * 20 + [4] * 5
+
+
+def test_long_units_read_every_line_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "GROUP_TOKENS", 4)
+    words = [f"w{number:03d}" for number in range(800)]
+    lines = [words[at : at + 2] for at in range(0, 800, 2)]
+    packs = complete(ListedCorpus(tmp_path, [lines], shard_tokens=28)).packs()
+    assert stream.groups_per_unit(packs) == 3
+    units = stream.Order(packs, 1, longest=3).units(0)
+    assert {unit.tokens for unit in units} == {4, 12}
+
+    reader = stream.Reader(Vocabulary(pa.array(words), np.ones(800, np.int64)), np.ones(800), 2)
+    read = [reader.read(unit, 1, 2) for unit in units]
+    seen = [line.tolist() for tokens, bounds in read for line in np.split(tokens, bounds[1:-1])]
+    assert sorted(seen) == [[at, at + 1] for at in range(0, 800, 2)] != seen
+
+
+def test_every_order_of_lines_is_as_likely():
+    order, seen = np.empty(3, np.int64), Counter()
+    for unit in range(6000):
+        permute(seeds(1, 0, unit)[0], order)
+        seen[tuple(order)] += 1
+    assert len(seen) == 6
+    assert all(900 < count < 1100 for count in seen.values())

@@ -6,7 +6,7 @@ from wvcore.errors import UserError
 from wvcore.kernels.rows import fill_uniform
 from wvcore.models.base import Fitted, TrainingJob
 from wvcore.models.word2vec.settings import CONTEXT_WEIGHTS, WindowSettings
-from wvcore.models.word2vec.stream import Order
+from wvcore.models.word2vec.stream import Order, groups_per_unit
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.progress import log
 from wvcore.text.ngrams import NgramVectors
@@ -107,7 +107,9 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     if len(job.vocabulary) < 2:
         raise UserError(f"{job.name} has one word in its vocabulary, so no pair to tell apart. Lower vocab.min_count.")
     old, replay = _old_packs(settings, job), settings.replay or 0.0
-    order, rate_share = Order(job.packs, job.seed, old, replay), _rate_share(job, old, replay)
+    # Replicas and replay deal out units, and need them fine.
+    longest = 1 if settings.distributed or old else groups_per_unit(job.packs)
+    order, rate_share = Order(job.packs, job.seed, old, replay, longest), _rate_share(job, old, replay)
     # Words that occur only in old text can resist only as much decay as is read of it.
     decay = settings.weight_decay * (replay if old else 1.0)
     rate = settings.learning_rate or rate_share * settings.default_rate()

@@ -14,9 +14,8 @@ from wvcore.kernels.memory import address
 from wvcore.kernels.rows import aligned_table
 from wvcore.kernels.simd import WIDE_BYTES, load, splat, store
 
-# A row is hot if it is used once in this many windows: the more, the longer each thread trains.
-_RAREST_HOT = 256, 1024
-_USES_TO_SPARE = 25_000
+# A hot row is used at least once in so many windows, and at least so many times by each thread over the run.
+_RAREST_HOT, _USES_TO_SPARE = 1024, 12_000
 WINDOWS_BETWEEN_MERGES = 1 << 15
 _MOST_HOT_ROWS = 512
 
@@ -31,7 +30,7 @@ class View(NamedTuple):
 
 
 def hottest(uses_per_window: np.ndarray, windows_per_thread: float) -> np.ndarray:
-    rows = np.flatnonzero(uses_per_window * np.clip(windows_per_thread / _USES_TO_SPARE, *_RAREST_HOT) >= 1)
+    rows = np.flatnonzero(uses_per_window * min(windows_per_thread / _USES_TO_SPARE, _RAREST_HOT) >= 1)
     return np.sort(rows[np.argsort(-uses_per_window[rows], kind="stable")[:_MOST_HOT_ROWS]]).astype(np.int32)
 
 

@@ -13,30 +13,46 @@ from wvcore.vocabulary.table import Vocabulary
 
 # Row groups are shuffled among shards whose id maps (8 bytes a word) fit in this, so memory does not follow the corpus.
 _MAP_BYTES = 160 << 20
+_PLENTY, _MOST_GROUPS = 64, 4
 
 
 class Unit(NamedTuple):
-    """One row group."""
+    """One row group, or a few in a row."""
 
     number: int
     shard: Shard
     group: int
+    groups: int = 1
 
     @property
     def tokens(self) -> int:
-        return self.shard.group_tokens[self.group]
+        return sum(self.shard.group_tokens[self.group : self.group + self.groups])
+
+
+def groups_per_unit(packs: Sequence[Pack]) -> int:
+    """Each unit costs half a millisecond under the interpreter lock. Where there are plenty, they are made longer."""
+    groups = sum(len(shard.group_tokens) for pack in packs for shard in pack.shards)
+    return max(1, min(groups // _PLENTY, _MOST_GROUPS))
+
+
+def _units_of(shard: Shard, first_number: int, longest: int) -> list[Unit]:
+    groups = len(shard.group_tokens)
+    starts = enumerate(range(0, groups, longest), first_number)
+    return [Unit(number, shard, start, min(longest, groups - start)) for number, start in starts]
 
 
 class Order:
     """Which units each epoch visits, and in what order. Of the `old` packs' units it takes the `replay` share."""
 
-    def __init__(self, packs: Sequence[Pack], seed: int, old: Collection[str] = (), replay: float = 1.0) -> None:
+    def __init__(
+        self, packs: Sequence[Pack], seed: int, old: Collection[str] = (), replay: float = 1.0, longest: int = 1
+    ) -> None:
         self._seed, self._replay = seed, replay
         self._by_shard: list[list[Unit]] = []
         old_units, number = [], 0
         for pack in packs:
             for shard in pack.shards:
-                units = [Unit(number + group, shard, group) for group in range(len(shard.group_tokens))]
+                units = _units_of(shard, number, longest)
                 self._by_shard.append(units)
                 number += len(units)
                 if pack.key in old:
@@ -66,7 +82,7 @@ class Reader:
 
     def read(self, unit: Unit, order_seed: int, keep_seed: int) -> tuple[np.ndarray, np.ndarray]:
         """(vocabulary ids, context bounds), with the contexts shuffled."""
-        runs = unit.shard.group(unit.group)
+        runs = unit.shard.group(unit.group, unit.groups)
         offsets = runs.context_offsets()
         permute(order_seed, order := np.empty(len(offsets) - 1, np.int64))
         return subsample(runs.ids, offsets, order, self._table_of(unit.shard), keep_seed)

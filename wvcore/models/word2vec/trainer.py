@@ -24,8 +24,6 @@ from wvcore.vocabulary.table import Vocabulary
 _MEASURED_WINDOWS = 500  # in each unit
 _FINAL_RATE_SHARE = 1e-4
 _MOST_DECAY = 8.0  # stored values grow by e to this power
-# Copies of hot rows learn slowly at first, which a short run would feel; it is over quickly anyway.
-_UNITS_PER_THREAD_FOR_COPIES = 4
 _NO_ROWS = np.zeros(0, np.int32)
 
 
@@ -72,9 +70,9 @@ class WindowTrainer:
         units, self._local = len(order.units(0)), threading.local()
         self._threads = max(1, min(threads, units))
         self._hot_inputs, self._hot_outputs, self._shift = _NO_ROWS, _NO_ROWS, 0
-        if 1 < threads <= units // _UNITS_PER_THREAD_FOR_COPIES:
+        if self._threads > 1:
             kept = keep * vocabulary.counts
-            self._choose_hot_rows(kept / kept.sum(), noise, kept.sum() * self.epochs / threads)
+            self._choose_hot_rows(kept / kept.sum(), noise, kept.sum() * self.epochs / self._threads)
 
     def rounds(self, epoch: int) -> list[list[Unit]]:
         return [self._order.units(epoch)]
