@@ -13,6 +13,7 @@ import numpy as np
 import wvcore
 from benchmarks.table import ours, peers
 from benchmarks.table.corpora import Corpora
+from benchmarks.table.processes import Crashed
 from benchmarks.table.results import Results
 from wvcore.evaluation.labelled import Scorer
 from wvcore.evaluation.sets import read_set
@@ -45,8 +46,14 @@ class Bench:
         self._compiled = False
 
     def peer(self, name: str, corpus: str, model: dict) -> dict:
+        """Without "seconds" if it crashes."""
+
         def work(folder: Path) -> dict:
-            return self.peers[name](self.corpora[corpus], model, self.threads, folder)
+            try:
+                return self.peers[name](self.corpora[corpus], model, self.threads, folder)
+            except Crashed as error:
+                print(error, file=sys.stderr)
+                return {}
 
         return self.results.measure(name, {"corpus": corpus} | model, work)
 

@@ -135,15 +135,15 @@ def _pairs(bench: Bench, folder: Path) -> list[Row]:
 
 
 def _distributed(bench: Bench, folder: Path) -> list[Row]:
-    """MLlib has only skip-gram with hierarchical softmax and no subsampling."""
-    model = {"window": 5, "epochs": 1, "loss": "hierarchical", "sample": 0, "distributed": True}
+    """MLlib has only skip-gram with hierarchical softmax and no subsampling. Our replicas need more epochs."""
+    model = {"window": 5, "epochs": 3, "loss": "hierarchical", "sample": 0, "distributed": True}
     with SparkRunner(threads=bench.threads) as runner:
         for corpus in "million", "short":
             trained = _planned(bench.corpora[corpus], folder, replicas=mllib.PARTITIONS, **model)
             seconds, _ = timed(partial(_perform, runner, trained))
     wvcore.Vectors(trained.model()).save(folder / "model")
     theirs = bench.results.measure("MLlib", {"corpus": "short"}, partial(mllib.train, bench.corpora, bench.threads))
-    job = f"`sgns`, 4M tokens, loss hierarchical, epochs 1, {mllib.PARTITIONS} replicas on Spark"
+    job = f"`sgns`, 4M tokens, loss hierarchical, {mllib.PARTITIONS} replicas on Spark, 3 epochs to its 1"
     scores = bench.scores({"folder": folder, "vectors": "model"}, theirs)
     return [Row(job, seconds, "MLlib", theirs["seconds"], scores)]
 

@@ -8,13 +8,13 @@ from gensim.models import KeyedVectors
 
 import wvcore
 from benchmarks.table.bench import Bench, Row
-from benchmarks.table.processes import timed
+from benchmarks.table.processes import best_of
 from benchmarks.table.queries import SAMPLED, WORDS, grown, in_gensim
 from wvcore.formats.exporting import export
 from wvcore.settings.export import ExportOptions
 from wvcore.storage.location import Location
 
-_PEER_WORDS = {"word2vec-text": WORDS // 25, "word2vec-binary": WORDS}
+_PEER_WORDS = {"word2vec-text": WORDS // 50, "word2vec-binary": WORDS}
 
 
 def _compare(vectors: wvcore.Vectors, format: str, folder: Path) -> list[Row]:
@@ -24,11 +24,11 @@ def _compare(vectors: wvcore.Vectors, format: str, folder: Path) -> list[Row]:
     export(vectors, ours, ExportOptions(format=format, top=10))  # compiles the kernels
     wvcore.load(ours)
 
-    writing, _ = timed(partial(export, vectors, ours, ExportOptions(format=format)))
-    peer_writing, _ = timed(partial(peer.save_word2vec_format, theirs, binary=binary))
-    reading, read = timed(partial(wvcore.load, ours))
-    peer_reading, _ = timed(partial(KeyedVectors.load_word2vec_format, theirs, binary=binary))
-    if not np.array_equal(read.matrix, vectors.matrix):
+    writing = best_of(2, partial(export, vectors, ours, ExportOptions(format=format)))
+    peer_writing = best_of(2, partial(peer.save_word2vec_format, theirs, binary=binary))
+    reading = best_of(2, partial(wvcore.load, ours))
+    peer_reading = best_of(2, partial(KeyedVectors.load_word2vec_format, theirs, binary=binary))
+    if not np.array_equal(wvcore.load(ours).matrix, vectors.matrix):
         raise SystemExit(f"{format} did not read back as it was written.")
     ours.remove()
     theirs.unlink()

@@ -9,7 +9,7 @@ import wvcore
 if __name__ == "__main__":
     settings = json.loads(sys.argv[2])
     if "warm" in sys.argv[3:]:
-        wvcore.train(["load the kernels first"] * 9, **settings)
+        wvcore.train(["load the kernels first"] * 9, **settings | {"sample": 0})
     started = time.perf_counter()
     with open(sys.argv[1], encoding="utf-8") as lines:
         vectors = wvcore.train(lines, **settings)

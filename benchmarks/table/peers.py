@@ -8,7 +8,7 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks.table.processes import run
+from benchmarks.table.processes import Crashed, run
 
 
 def _renamed(model: dict, **names: str) -> dict:
@@ -33,7 +33,12 @@ def pword2vec(binary: Path, corpus: Path, model: dict, threads: int, folder: Pat
     names = {"dim": "size", "negatives": "negative", "epochs": "iter", "learning_rate": "alpha"}
     options = _renamed(model, window="window", sample="sample", **names)
     options |= {"threads": threads, "batch-size": 2 * model["window"] + 1, "binary": 1}
-    whole = run([binary, "-train", corpus, "-output", "vectors.bin", *_flags(options)], folder)
+    command = [binary, "-train", corpus, "-output", "vectors.bin", *_flags(options)]
+    try:
+        whole = run(command, folder)
+    except Crashed:
+        # It reads past its copy of some corpora. This makes it read the file in each epoch instead.
+        whole = run([*command, "-disk"], folder) | {"remark": "its `-disk` mode"}
     return whole | {"vectors": "vectors.bin"}
 
 

@@ -1,11 +1,16 @@
 """Timing a call, or a whole process."""
 
+import signal
 import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+
+class Crashed(Exception):
+    """A signal ended the process."""
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -36,6 +41,8 @@ def run(command: list, folder: Path, source: Path | None = None, target: str = "
             peak = max(peak, _peak_megabytes(process.pid))
             time.sleep(pause := min(pause * 1.02, 0.05))
         seconds = time.perf_counter() - started
+    if process.returncode in (-signal.SIGSEGV, -signal.SIGABRT):
+        raise Crashed(f"{command[0]} crashed in {folder}")
     if process.returncode:
         raise RuntimeError(f"{command[0]} failed ({process.returncode}): {errors.read_text(errors='replace')[-2000:]}")
     return {"seconds": seconds, "peak": peak}

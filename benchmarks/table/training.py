@@ -49,12 +49,26 @@ def _title(model: dict, corpus: str) -> str:
     return ", ".join([f"`{model['kind']}`", NAMES[corpus], *changed])
 
 
+def _fastest(bench: Bench, corpus: str, model: dict) -> tuple[str, dict, dict]:
+    """(the fastest peer that does not crash, the settings that it ran, its result)."""
+    for peer in _peers(bench, model["kind"]):
+        if "seconds" in (theirs := bench.peer(peer, corpus, _suited(model, peer))):
+            return peer, _suited(model, peer), theirs
+    raise SystemExit(f"Every peer crashed on {_title(model, corpus)}.")
+
+
+def _whole(bench: Bench, interface: str, corpus: str, model: dict, peer: str, theirs: dict) -> Row:
+    seconds = ours_at(bench, interface, corpus, model)["seconds"]
+    return Row(f"{_title(model, corpus)}: {interface}", seconds, peer, theirs["seconds"], theirs.get("remark", ""))
+
+
 def alone(bench: Bench) -> Iterator[Row]:
     """Training alone where the peer's can be told apart, and otherwise the whole process on both sides."""
     cases = [(model, peer) for kind, model in USUAL.items() for peer in _peers(bench, kind)]
     for usual, peer in [*cases, (USUAL["sgns"] | {"loss": "hierarchical", "epochs": 1}, "gensim")]:
         model = _suited(usual, peer)
-        theirs = bench.peer(peer, "base", model)
+        if "seconds" not in (theirs := bench.peer(peer, "base", model)):
+            continue
         interface, part = ("training", "training") if "training" in theirs else ("Python", "seconds")
         mine = ours_at(bench, interface, "base", model)
         job = f"**{_title(model, 'base')}: {'training alone' if part == 'training' else interface}**"
@@ -65,23 +79,18 @@ def across_settings(bench: Bench) -> Iterator[Row]:
     for kind, usual in USUAL.items():
         cases = [("short", changed) for changed in _SETTINGS if changed.keys() <= usual.keys()]
         cases += [(corpus, {}) for corpus in _CORPORA if corpus != "german" or bench.options.german]
-        for peer in _peers(bench, kind)[:1]:
-            for corpus, changed in cases:
-                model = _suited(usual | {"epochs": _EPOCHS_ACROSS_SETTINGS[kind]} | changed, peer)
-                theirs, mine = bench.peer(peer, corpus, model), ours_at(bench, "Python", corpus, model)
-                yield Row(f"{_title(model, corpus)}: Python", mine["seconds"], peer, theirs["seconds"])
+        for corpus, changed in cases if _peers(bench, kind) else []:
+            peer, model, theirs = _fastest(bench, corpus, usual | {"epochs": _EPOCHS_ACROSS_SETTINGS[kind]} | changed)
+            yield _whole(bench, "Python", corpus, model, peer, theirs)
 
 
 def across_interfaces(bench: Bench) -> Iterator[Row]:
     """From the text file to saved vectors, start-up included."""
     for kind, usual in USUAL.items():
-        for peer in _peers(bench, kind)[:1]:
-            model = _suited(usual, peer)
-            for corpus in "small", "base":
-                theirs = bench.peer(peer, corpus, model)
-                # Starting Spark is all of a small run through the other interfaces, whatever the model.
-                started = ["wv run", "flow", "spark-submit"] if corpus == "base" or kind == "sgns" else []
-                # `alone` has the row for Python where it timed whole processes.
-                for interface in started + ["Python"] * (corpus == "small" or "training" in theirs):
-                    mine = ours_at(bench, interface, corpus, model)
-                    yield Row(f"{_title(model, corpus)}: {interface}", mine["seconds"], peer, theirs["seconds"])
+        for corpus in ("small", "base") if _peers(bench, kind) else []:
+            peer, model, theirs = _fastest(bench, corpus, usual)
+            # Starting Spark is all of a small run through the other interfaces, whatever the model.
+            started = ["wv run", "flow", "spark-submit"] if corpus == "base" or kind == "sgns" else []
+            # `alone` has the row for Python where it timed whole processes.
+            for interface in started + ["Python"] * (corpus == "small" or "training" in theirs):
+                yield _whole(bench, interface, corpus, model, peer, theirs)
