@@ -66,8 +66,10 @@ def size(folder):
 
 def measure(runner, corpus, out, options, label):
     epochs = [f"models.{kind}.epochs=1" for kind in options.models if kind != "svd"]
-    negatives = [f"models.{kind}.negatives=5" for kind in options.models if kind not in ("glove", "svd")]
-    overrides = ["tokenizer.kind=whitespace", *epochs, *negatives, *options.set]
+    usual = ["negatives=5", "window=5", "sample=5e-5"]
+    windows = [f"models.{kind}.{key}" for kind in options.models if kind not in ("glove", "svd") for key in usual]
+    windows += ["models.fasttext.architecture=skipgram"] * ("fasttext" in options.models)
+    overrides = ["tokenizer.kind=whitespace", *epochs, *windows, *options.set]
     for stage in plan_run(load_settings(None, [str(corpus)], str(out), options.models, overrides)).stages:
         if stage.name.startswith("publish") or stage.done():
             continue
