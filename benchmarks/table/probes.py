@@ -45,7 +45,7 @@ def _trainer(trained):
         packs, vocabulary = trained.vocabulary.corpus.packs(), trained.vocabulary.vocabulary()
         order = Order(packs, 1, longest=groups_per_unit(packs))
         trainer, side = WindowTrainer(settings, vocabulary, trained.source.probabilities(), order, 1), "input"
-    fill_uniform(trainer.tables[side][:, : settings.dim], 0.01, np.random.default_rng(0))
+    fill_uniform(trainer.tables[side], settings.dim, 0.01, 0)
     return trainer
 
 

@@ -2,13 +2,16 @@
 
 import hashlib
 import io
+import operator
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from wvcore.artifacts.model import Model
 from wvcore.errors import UserError
+from wvcore.parallel import in_parallel
 from wvcore.storage.location import Location
 from wvcore.storage.parquet import parquet_writer, read_table, write_table
 from wvcore.storage.records import Record, read_record, write_record
@@ -17,6 +20,7 @@ from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import Tokenizer
 
 MANIFEST = "manifest.json"
+_FILES_AT_ONCE = 2  # each holds a block in memory
 _GROUP_BYTES = 8 << 20
 
 
@@ -61,13 +65,12 @@ def _write_vector_table(file: Location, model: Model) -> None:
 
 def write_model_files(folder: Location, model: Model) -> None:
     """Everything but the manifest."""
-    _write_vector_table(folder / "vectors.parquet", model)
-    write_array(folder / "vectors.npy", model.matrix)
-    for name, array in model.state.items():
-        write_array(folder / "state" / f"{name}.npy", array)
+    arrays = {"vectors": model.matrix} | {f"state/{name}": array for name, array in model.state.items()}
     if model.ngrams is not None:
-        write_array(folder / "ngram_buckets.npy", model.ngrams.buckets)
-        write_array(folder / "ngram_vectors.npy", model.ngrams.matrix)
+        arrays |= {"ngram_buckets": model.ngrams.buckets, "ngram_vectors": model.ngrams.matrix}
+    writes = [partial(write_array, folder / f"{name}.npy", array) for name, array in arrays.items()]
+    writes.append(partial(_write_vector_table, folder / "vectors.parquet", model))
+    list(in_parallel(operator.call, writes, _FILES_AT_ONCE))
     if model.text.phrases is not None:
         write_table(folder / "phrases.parquet", model.text.phrases)
     if model.text.bpe is not None:
@@ -90,13 +93,15 @@ def files_under(folder: Location) -> list[str]:
 
 def write_manifest(folder: Location, model: Model) -> None:
     """Written last, with a checksum of every file then in the folder."""
+    names = files_under(folder)
+    checksums = in_parallel(checksum, [folder / name for name in names], _FILES_AT_ONCE)
     layout = {
         "words": len(model.words),
         "dim": model.matrix.shape[1],
         "tokenizer": model.text.tokenizer.to_record(),
         "ngrams": asdict(model.ngrams.scheme) if model.ngrams else None,
         "state": list(model.state),
-        "files": {name: checksum(folder / name) for name in files_under(folder)},
+        "files": dict(zip(names, checksums, strict=True)),
     }
     body = {key: value for key, value in model.manifest.items() if not key.startswith("format")}
     write_record(folder / MANIFEST, "model", body | layout)

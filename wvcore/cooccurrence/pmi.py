@@ -8,10 +8,10 @@ import pyarrow as pa
 from wvcore.cooccurrence.table import SCHEMA, Table, Tile, Triples
 from wvcore.kernels.jit import kernel
 from wvcore.kernels.memory import pointer
+from wvcore.parallel import in_parallel
 from wvcore.storage.cache import read_ahead
 from wvcore.storage.location import Location
 from wvcore.storage.parquet import parquet_writer
-from wvcore.vectors.parallel import in_parallel
 
 PPMI_SCHEMA = SCHEMA.set(2, pa.field("ppmi", pa.float64(), nullable=False))
 

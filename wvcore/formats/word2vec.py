@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from wvcore.artifacts.model import Model
 from wvcore.formats.streams import BLOCK_BYTES, MAX_WORD_BYTES, Malformed, Source, check_dim, row_blocks
-from wvcore.vectors.parallel import in_parallel
+from wvcore.parallel import in_parallel
 
 _MAX_LINE_BYTES = 4 << 20
 _HEADER = re.compile(rb"[ \t]*(-?\d{1,30})[ \t]+(-?\d{1,30})[ \t\r]*\n")

@@ -8,8 +8,8 @@ from wvcore.artifacts.model import Model
 from wvcore.cooccurrence.pmi import Pmi
 from wvcore.cooccurrence.table import Tile, Triples
 from wvcore.inspection.subject import Subject
+from wvcore.parallel import in_parallel
 from wvcore.storage.records import Record
-from wvcore.vectors.parallel import in_parallel
 from wvcore.vocabulary.sampling import noise_probability
 
 _MOST_CELLS = 200_000

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import caching, codegen, config
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -77,6 +78,13 @@ class _CacheImpl(caching.CompileResultCacheImpl):
 
 class _Cache(caching.FunctionCache):
     _impl_class = _CacheImpl
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import all that it can compile, SciPy included, which takes 0.3 s. Compiled code needs only
+        # its runtime's symbols.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
     @contextmanager
     def _guard_against_spurious_io_errors(self) -> Iterator[None]:

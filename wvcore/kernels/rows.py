@@ -1,12 +1,19 @@
 """Tables whose rows start on cache lines, and whole-row arithmetic on them. A row is known by its address."""
 
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
-from wvcore.kernels.jit import inlined
+from wvcore.kernels.jit import inlined, kernel
 from wvcore.kernels.memory import CACHE_LINE_BYTES, prefetch
+from wvcore.kernels.random import random_bits
 from wvcore.kernels.simd import WIDE_BYTES, load, splat, store
+from wvcore.parallel import in_parallel
 
 _LINE_FLOATS = CACHE_LINE_BYTES // 4
+_BLOCK_ROWS = 1 << 14
 
 
 def aligned_table(rows: int, dim: int) -> np.ndarray:
@@ -17,11 +24,23 @@ def aligned_table(rows: int, dim: int) -> np.ndarray:
     return memory[start : start + rows * width].reshape(rows, width)
 
 
-def fill_uniform(table: np.ndarray, limit: float, random: np.random.Generator) -> None:
-    """Fill with values between -limit and limit, a block at a time so that no second table is held."""
-    for start in range(0, len(table), 4096):
-        block = table[start : start + 4096]
-        block[:] = (random.random(block.shape, np.float32) * 2 - 1) * limit
+def each_block(work: Callable[[int, int], None], rows: int, threads: int) -> None:
+    """Call work(start, stop) on all of a table's rows."""
+    starts = range(0, rows, _BLOCK_ROWS)
+    deque(in_parallel(lambda start: work(start, min(start + _BLOCK_ROWS, rows)), starts, threads), maxlen=0)
+
+
+@kernel
+def _fill_rows(table: np.ndarray, dim: int, limit: float, seed: int, start: int, stop: int) -> None:
+    step = np.float32(limit / 2**31)
+    for row in range(start, stop):
+        for column in range(dim):
+            table[row, column] = np.float32(np.int32(random_bits(seed, row * dim + column))) * step
+
+
+def fill_uniform(table: np.ndarray, dim: int, limit: float, seed: int, threads: int = 1) -> None:
+    """Fill the first `dim` columns with values between -limit and limit, the same on any number of threads."""
+    each_block(partial(_fill_rows, table, dim, float(limit), seed), len(table), threads)
 
 
 @inlined

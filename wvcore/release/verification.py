@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from wvcore.artifacts.files import MANIFEST, checksum, read_manifest
 from wvcore.artifacts.versions import Versions, models_at, version_number
 from wvcore.errors import UserError
+from wvcore.parallel import in_parallel
 from wvcore.storage.location import Location
-from wvcore.vectors.parallel import in_parallel
 
 
 def faults_of(version: Location) -> list[str]:

@@ -11,8 +11,8 @@ from scipy.sparse import csr_array
 
 from wvcore.artifacts.model import Model
 from wvcore.errors import UserError
+from wvcore.parallel import in_parallel
 from wvcore.vectors.index import WordIndex
-from wvcore.vectors.parallel import in_parallel
 
 Weighting = Literal["mean", "frequency"]
 

@@ -39,3 +39,13 @@ def test_an_unwritable_or_damaged_cache_costs_only_a_compilation(run, tmp_path):
     for file in (tmp_path / "cache").rglob("*.nb?"):
         file.write_bytes(file.read_bytes()[:30])
     assert run(tmp_path / "cache") == (1, 0)
+
+
+def test_cached_kernels_train_without_loading_the_compiler():
+    code = (
+        "import sys, wvcore\n"
+        "for kind in 'sgns', 'fasttext', 'glove': wvcore.train(['a b c d e'] * 50, kind, dim=8)\n"
+        "print('numba.np.arraymath' in sys.modules)"
+    )
+    printed = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
+    assert printed[1] == "False\n"

@@ -4,6 +4,7 @@ import numpy as np
 
 from wvcore.cooccurrence.stage import CooccurrenceStage
 from wvcore.cooccurrence.tiling import Tiling
+from wvcore.kernels.random import seeds
 from wvcore.kernels.rows import fill_uniform
 from wvcore.models.base import Fitted, TrainingJob
 from wvcore.models.glove.settings import GloveSettings
@@ -27,10 +28,10 @@ def _state_views(trainer: GloveTrainer, dim: int) -> dict[str, np.ndarray]:
     return views
 
 
-def _start_tables(views: dict[str, np.ndarray], tiling: Tiling, job: TrainingJob) -> None:
-    random, positions = np.random.default_rng(job.seed), tiling.positions()
-    for side in SIDES:
-        fill_uniform(views[side], 0.5 / views[side].shape[1], random)
+def _start_tables(trainer: GloveTrainer, views: dict[str, np.ndarray], tiling: Tiling, job: TrainingJob) -> None:
+    positions, dim = tiling.positions(), views["word"].shape[1]
+    for side, seed in zip(SIDES, seeds(job.seed), strict=False):
+        fill_uniform(trainer.tables[side], dim, 0.5 / dim, seed, job.threads)
     if job.start is not None:
         for name, view in views.items():
             by_id = view[positions]
@@ -43,7 +44,7 @@ def fit(settings: GloveSettings, job: TrainingJob) -> Fitted:
     table = job.source.table()
     trainer = GloveTrainer(settings, table, job.seed)
     views = _state_views(trainer, settings.dim)
-    _start_tables(views, table.tiling, job)
+    _start_tables(trainer, views, table.tiling, job)
     losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)
 
     # Each table is freed as soon as it is copied.

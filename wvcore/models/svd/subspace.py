@@ -11,10 +11,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import scipy.linalg
 
+from wvcore.kernels.random import seeds
 from wvcore.kernels.rows import aligned_table, fill_uniform
 from wvcore.models.svd.matrix import PpmiMatrix
+from wvcore.parallel import in_parallel
 from wvcore.progress import Advance
-from wvcore.vectors.parallel import in_parallel
 
 Result = TypeVar("Result")
 
@@ -78,7 +79,7 @@ def factorize(matrix: PpmiMatrix, width: int, iterations: int, seed: int, thread
     """`width` or more singular triples. `advance` is told of each part of a pass over the table."""
     stripes, rows = _Stripes(matrix, threads, advance), matrix.tiling.side * matrix.tiling.stripe_rows
     left, right, shift = aligned_table(rows, width), aligned_table(rows, width), 0.0
-    fill_uniform(right, 1.0, np.random.default_rng(seed))
+    fill_uniform(right, right.shape[1], 1.0, seeds(seed)[0], threads)
     stripes.add_product(right, left)
     stripes.orthonormalize(left)
     for _ in range(iterations):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from wvcore.errors import UserError
+from wvcore.kernels.random import seeds
 from wvcore.kernels.rows import fill_uniform
 from wvcore.models.base import Fitted, TrainingJob
 from wvcore.models.word2vec.settings import CONTEXT_WEIGHTS, WindowSettings
@@ -58,7 +59,7 @@ def _start_tables(trainer: WindowTrainer, job: TrainingJob, rate_share: float) -
     settings, start, words = trainer.settings, job.start, len(job.vocabulary)
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
     # At a low rate a new word moves little, so its random start must be as much smaller.
-    fill_uniform(inputs, rate_share / settings.dim, np.random.default_rng(job.seed))
+    fill_uniform(trainer.tables["input"], settings.dim, rate_share / settings.dim, seeds(job.seed)[0], job.threads)
     if start is None:
         return
     inherit(inputs, job.vocabulary, start, "word")

@@ -106,9 +106,10 @@ def close_slot(view: View, subwords: Subwords, word: int, ring: Ring, position: 
 
 
 @kernel
-def compose_words(view: View, subwords: Subwords, ring: Ring, vectors: np.ndarray) -> None:
+def compose_words(view: View, subwords: Subwords, ring: Ring, vectors: np.ndarray, start: int, stop: int) -> None:
     merge(view, 0.0)
-    for word in range(len(vectors)):
+    for word in range(start, stop):
+        prefetch_word(view, subwords, min(word + 1, stop - 1))
         open_slot(view, subwords, word, ring, 0)
         for column in range(vectors.shape[1]):
             vectors[word, column] = ring.slots[0, column]

@@ -6,7 +6,7 @@ import threading
 import numpy as np
 
 from wvcore.kernels.random import alias_table, draw, seeds
-from wvcore.kernels.rows import aligned_table
+from wvcore.kernels.rows import aligned_table, each_block
 from wvcore.models.word2vec.cbow import STRETCHES, Batch, new_batch, stretch_length, train_cbow
 from wvcore.models.word2vec.hot_rows import View, hottest, leading, new_view, renumber
 from wvcore.models.word2vec.settings import WindowSettings
@@ -120,7 +120,12 @@ class WindowTrainer:
     def composed(self) -> np.ndarray:
         """For a model with n-grams, each word's mean of its rows."""
         vectors = np.empty((len(self.part_counts), self.settings.dim), np.float32)
-        compose_words(*self._workspace()[0], vectors)
+
+        def compose(start: int, stop: int) -> None:
+            view = new_view(self.tables["input"], self._hot_inputs, self._shift)
+            compose_words(view, self._subwords, new_ring(1, self.settings.dim, self._most_parts), vectors, start, stop)
+
+        each_block(compose, len(vectors), self._threads)
         return vectors
 
     def _workspace(self) -> tuple[Inputs, View, Scratch, Batch]:
