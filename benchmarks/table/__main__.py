@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.table import counting, defaults, files, kernels, page, queries, starting, training
 from benchmarks.table.bench import Bench
+from benchmarks.table.processes import Crashed
 from pipelines.orchestrator import prepare_environment
 from wvcore.settings.run import usable_cpus
 
@@ -69,4 +70,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except Crashed as error:
+        raise SystemExit(str(error)) from None

@@ -35,7 +35,8 @@ class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options, self.threads = options, options.threads
         self.corpora = Corpora(options.work / "corpora", options.english, options.german)
-        self.results = Results(options.work / "results")
+        inputs = {name: str(getattr(options, name)) for name in ("english", "german", "threads")}
+        self.results = Results(options.work / "results", inputs)
         binaries = {
             "pWord2Vec": (peers.pword2vec, options.pword2vec),
             "fastText": (peers.fasttext, options.fasttext),
@@ -46,7 +47,7 @@ class Bench:
         self._compiled = False
 
     def peer(self, name: str, corpus: str, model: dict) -> dict:
-        """Without "seconds" if it crashes."""
+        """Raises `Crashed` if it does, or did when it was measured."""
 
         def work(folder: Path) -> dict:
             try:
@@ -55,7 +56,10 @@ class Bench:
                 print(error, file=sys.stderr)
                 return {}
 
-        return self.results.measure(name, {"corpus": corpus} | model, work)
+        result = self.results.measure(name, {"corpus": corpus} | model, work)
+        if "seconds" not in result:
+            raise Crashed(f"{name} crashed. To try again, delete {result['folder']}")
+        return result
 
     def ours(self, interface: str, corpus: str, model: dict) -> dict:
         """The corpora `english` and `other` are the raw text as it was given."""

@@ -150,4 +150,5 @@ def _distributed(bench: Bench, folder: Path) -> list[Row]:
 
 def rows(bench: Bench) -> Iterator[Row]:
     for job in _tokenizing, _phrases, _pairs, _distributed:
-        yield from bench.side_by_side(job.__name__.strip("_"), partial(job, bench))
+        name = job.__name__.strip("_") + " with Stanford" * (job is _pairs and "Stanford" in bench.peers)
+        yield from bench.side_by_side(name, partial(job, bench))

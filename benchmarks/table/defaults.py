@@ -30,7 +30,7 @@ def _pairs(bench: Bench, corpus: str) -> Iterator[_Pair]:
 def rows(bench: Bench) -> Iterator[Row]:
     for corpus in _RAW:
         for kind, peer, mine, theirs in _pairs(bench, corpus):
-            peaks = f"peaks {mine['peak']:,.0f}, {theirs['peak']:,.0f} MB"
+            peaks = f"trainer's peak {mine['peak']:,.0f}, {theirs['peak']:,.0f} MB"
             yield Row(f"`{kind}`, {NAMES[corpus]}, defaults: wv run", mine["seconds"], peer, theirs["seconds"], peaks)
 
 
@@ -53,7 +53,7 @@ def table(bench: Bench) -> str:
 
 def points(bench: Bench) -> Iterator[page.Series]:
     def point(result: dict) -> tuple[float, float]:
-        return result["seconds"], bench.score(result, bench.options.sets)
+        return result["seconds"], bench.score(result, bench.options.held_out or bench.options.sets)
 
     for kind, peer, mine, theirs in _pairs(bench, "full"):
         if kind == "svd":

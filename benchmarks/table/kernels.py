@@ -9,10 +9,10 @@ from pathlib import Path
 from benchmarks.table import page
 from benchmarks.table.bench import Bench
 from benchmarks.table.processes import run
-from benchmarks.table.training import USUAL
+from benchmarks.table.training import AS_PEERS, USUAL
 
 _TARGETS = {"host": {}, "haswell": {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}}
-_MODELS = USUAL | {"fasttext": USUAL["fasttext"] | {"architecture": "skipgram"}, "svd": {"kind": "svd"}}
+_MODELS = {kind: model | AS_PEERS[kind] for kind, model in USUAL.items()} | {"svd": {"kind": "svd"}}
 
 
 def _probe(bench: Bench, target: str, folder: Path) -> dict:

@@ -62,9 +62,11 @@ def stanford(tools: Path, corpus: Path, model: dict, threads: int, folder: Path)
         run([tools / "shuffle", "-memory", 4], folder, folder / "cells", "shuffled"),
         run([tools / "glove", *_flags(options)], folder),
     ]
+    # With no iteration it only sets up and saves, which our time for training leaves out too.
+    idle = run([tools / "glove", *_flags(options | {"iter": 0, "save-file": "untrained"})], folder)["seconds"]
     cells = (folder / "cells").stat().st_size // 16
-    for name in "cells", "shuffled":
+    for name in "cells", "shuffled", "untrained.txt":
         (folder / name).unlink()
     seconds = [step["seconds"] for step in steps]
-    parts = {"counting": seconds[1] + seconds[2], "training": seconds[3], "cells": cells}
+    parts = {"counting": seconds[1] + seconds[2], "training": seconds[3] - idle, "cells": cells}
     return {"seconds": sum(seconds), "peak": max(step["peak"] for step in steps), "vectors": "vectors.txt"} | parts

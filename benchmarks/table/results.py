@@ -9,8 +9,13 @@ from pathlib import Path
 
 
 class Results:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, inputs: dict) -> None:
+        """`inputs` is what all of them have in common."""
+        self._folder, record = folder, folder / "inputs.json"
+        if record.exists() and json.loads(record.read_text()) != inputs:
+            sys.exit(f"{folder} was measured with {record.read_text()}. Name another folder to work in.")
+        folder.mkdir(parents=True, exist_ok=True)
+        record.write_text(json.dumps(inputs))
 
     def measure(self, tool: str, subject: dict, work: Callable[[Path], dict]) -> dict:
         """What `work` gives, run in an empty folder unless this tool has been measured on this subject."""

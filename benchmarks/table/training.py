@@ -1,9 +1,11 @@
-"""Training at the settings at which these tools are usually compared, the same on both sides."""
+"""Training at the usual settings for comparing these tools. Our weight decay and `vectors` keep their defaults."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from benchmarks.table.bench import Bench, Row
 from benchmarks.table.corpora import NAMES
+from benchmarks.table.processes import Crashed
 
 _WINDOWS = {"dim": 100, "window": 5, "negatives": 5, "sample": 1e-4, "epochs": 5, "learning_rate": 0.05}
 USUAL = {
@@ -13,7 +15,7 @@ USUAL = {
     "glove": {"kind": "glove", "dim": 100, "window": 10, "x_max": 10, "epochs": 2, "learning_rate": 0.05},
 }
 # Where wvcore's defaults differ from what the peers always do.
-_AS_PEERS = {
+AS_PEERS = {
     "sgns": {"noise_power": 0.75},
     "cbow": {"noise_power": 0.75},
     "fasttext": {"architecture": "skipgram"},
@@ -31,7 +33,7 @@ _EPOCHS_ACROSS_SETTINGS = {"sgns": 3, "cbow": 3, "fasttext": 1, "glove": 1}
 
 
 def ours_at(bench: Bench, interface: str, corpus: str, model: dict) -> dict:
-    return bench.ours(interface, corpus, model | _AS_PEERS[model["kind"]])
+    return bench.ours(interface, corpus, model | AS_PEERS[model["kind"]])
 
 
 def _peers(bench: Bench, kind: str) -> list[str]:
@@ -52,8 +54,8 @@ def _title(model: dict, corpus: str) -> str:
 def _fastest(bench: Bench, corpus: str, model: dict) -> tuple[str, dict, dict]:
     """(the fastest peer that does not crash, the settings that it ran, its result)."""
     for peer in _peers(bench, model["kind"]):
-        if "seconds" in (theirs := bench.peer(peer, corpus, _suited(model, peer))):
-            return peer, _suited(model, peer), theirs
+        with suppress(Crashed):
+            return peer, _suited(model, peer), bench.peer(peer, corpus, _suited(model, peer))
     raise SystemExit(f"Every peer crashed on {_title(model, corpus)}.")
 
 
@@ -67,7 +69,9 @@ def alone(bench: Bench) -> Iterator[Row]:
     cases = [(model, peer) for kind, model in USUAL.items() for peer in _peers(bench, kind)]
     for usual, peer in [*cases, (USUAL["sgns"] | {"loss": "hierarchical", "epochs": 1}, "gensim")]:
         model = _suited(usual, peer)
-        if "seconds" not in (theirs := bench.peer(peer, "base", model)):
+        try:
+            theirs = bench.peer(peer, "base", model)
+        except Crashed:
             continue
         interface, part = ("training", "training") if "training" in theirs else ("Python", "seconds")
         mine = ours_at(bench, interface, "base", model)

@@ -18,12 +18,21 @@ class Model:
     text: TextPipeline
     ngrams: NgramVectors | None = None
     # Arrays by id that training needs to go on. "word" and "context" are the two sides of the inner product;
-    # "word" is absent where `as_trained` gives it from `matrix`.
+    # "word" is absent where `trained_words` can give it from `matrix`.
     state: dict[str, np.ndarray] = field(default_factory=dict)
     # kind, settings, corpus, vocabulary, training, scores and so on: see docs/output.md.
     manifest: Record = field(default_factory=dict)
 
-    def as_trained(self, published: np.ndarray) -> np.ndarray:
-        """Rows of `matrix` or of the n-grams, as they were before centring and alignment."""
-        rows = published @ self.state["rotation"].T if "rotation" in self.state else published
-        return rows + self.state["mean"] if "mean" in self.state else rows
+    def trained_words(self, ids: np.ndarray | slice) -> np.ndarray:
+        """The word side of the inner product, as training left it."""
+        if "word" in self.state:
+            return self.state["word"][ids]
+        rows = self._unrotated(self.matrix[ids])
+        return rows + self.state["centered"][ids, None] * self.state["mean"] if "mean" in self.state else rows
+
+    def trained_ngrams(self, rows: np.ndarray | slice) -> np.ndarray:
+        assert self.ngrams is not None
+        return self._unrotated(self.ngrams.matrix[rows]) + self.state.get("mean", np.float32(0))
+
+    def _unrotated(self, rows: np.ndarray) -> np.ndarray:
+        return rows @ self.state["rotation"].T if "rotation" in self.state else rows

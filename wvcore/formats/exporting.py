@@ -85,12 +85,13 @@ def _side(model: Model, name: str, top: int | None) -> np.ndarray:
             "This model has no context vectors: it was imported, or trained with hierarchical softmax. "
             "Export its published vectors."
         )
-    side = (
-        model.state[name][:top, : model.matrix.shape[1]]
-        if name in model.state
-        else model.as_trained(model.matrix[:top])
-    )
-    return side @ model.state["rotation"].astype(np.float32) if "rotation" in model.state else side
+    side = model.trained_words(slice(top)) if name == "word" else model.state[name][:top]
+    return _rotated(model, side[:, : model.matrix.shape[1]])
+
+
+def _rotated(model: Model, rows: np.ndarray) -> np.ndarray:
+    rotated = rows @ model.state["rotation"].astype(np.float32) if "rotation" in model.state else rows
+    return rotated.astype(np.float32, copy=False)
 
 
 def _select(model: Model, options: ExportOptions) -> Model:
@@ -109,6 +110,8 @@ def _select(model: Model, options: ExportOptions) -> Model:
         raise UserError(f"The vector of {word!r} is not finite as {matrix.dtype}. For float16, ask for unit length.")
     # N-grams compose vectors on the word side only.
     ngrams = model.ngrams if which in ("published", "word") else None
+    if ngrams and which == "word" and "mean" in model.state:
+        ngrams = replace(ngrams, matrix=_rotated(model, model.trained_ngrams(slice(None))))
     return replace(model, words=model.words[:top], counts=model.counts[:top], matrix=matrix, ngrams=ngrams, state={})
 
 

@@ -6,7 +6,6 @@ from functools import partial
 from typing import IO
 
 import numpy as np
-import psutil
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wvcore.artifacts.model import Model
@@ -97,24 +96,21 @@ def _leading_dim(head: bytes) -> int:
 
 
 def _read_binary(source: Source, dim: int, count: int) -> Rows:
-    words, size = list[bytes](), 4 * dim
-    # Pages are taken only as they are written, so a false count costs nothing.
-    matrix = np.empty((max(0, min(count + 1, psutil.virtual_memory().total // size)), dim), "<f4")
+    words, values, size = list[bytes](), bytearray(), 4 * dim
     row = re.compile(rb"([^ ]{0,%d}+ ).{%d}|.+" % (MAX_WORD_BYTES - 1, size), re.DOTALL)
     while (block := source.peek(BLOCK_BYTES)) not in (b"", b"\n", b"\r\n", b"\n\n"):
         if not (heads := list(filter(None, row.findall(block)))):
             # No whole row is left, and one of these says why.
             source.until(b" ", MAX_WORD_BYTES, "a word")
             source.exactly(size, "a vector")
-        if len(words) + len(heads) > len(matrix):
+        if len(words) + len(heads) > count + 1:
             raise Malformed(f"holds more than the {count:,} words that its header states. Mend the header.")
         ends = np.cumsum(np.fromiter(map(len, heads), np.int64) + size)
-        vectors = sliding_window_view(np.frombuffer(block, np.uint8), size)[ends - size]
-        matrix[len(words) : len(words) + len(heads)] = vectors.view("<f4")
+        values += sliding_window_view(np.frombuffer(block, np.uint8), size)[ends - size].data
         # word2vec.c ends each row with a newline, and gensim does not.
         words += [head[:-1].removeprefix(b"\n") for head in heads]
         source.read(ends[-1])
-    return words, matrix[: len(words)]
+    return words, np.frombuffer(values, "<f4").reshape(-1, dim)
 
 
 def _read_text(source: Source, dim: int, first_line: int) -> Rows:

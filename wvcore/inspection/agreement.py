@@ -55,13 +55,10 @@ def _sample_cells(subject: Subject, min_weight: float) -> Triples:
 
 
 def _inner_products(model: Model, cells: Triples) -> np.ndarray:
-    words, contexts = model.state.get("word"), model.state["context"]
-    products = []
+    contexts, products = model.state["context"], []
     for start in range(0, len(cells.weights), _BLOCK_CELLS):
         block = slice(start, start + _BLOCK_CELLS)
-        ids = cells.word_ids[block]
-        rows = model.as_trained(model.matrix[ids]) if words is None else words[ids]
-        products.append(np.vecdot(rows, contexts[cells.context_ids[block]]))
+        products.append(np.vecdot(model.trained_words(cells.word_ids[block]), contexts[cells.context_ids[block]]))
     return np.concatenate(products, dtype=np.float64)
 
 

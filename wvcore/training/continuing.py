@@ -8,13 +8,11 @@ from wvcore.artifacts.model import Model
 from wvcore.vocabulary.table import Vocabulary
 
 
-def copy_rows(
-    table: np.ndarray, rows: np.ndarray, source: np.ndarray, convert: Callable[[np.ndarray], np.ndarray] = np.asarray
-) -> None:
-    """table[rows[i]] = convert(source[i]) wherever rows[i] is not -1."""
+def copy_rows(table: np.ndarray, rows: np.ndarray, read: Callable[[np.ndarray], np.ndarray]) -> None:
+    """table[rows[i]] = read(i) wherever rows[i] is not -1, for many i at a time."""
     for start in range(0, len(rows), 1 << 14):
         wanted = start + np.flatnonzero(rows[start : start + (1 << 14)] >= 0)
-        table[rows[wanted]] = convert(source[wanted])
+        table[rows[wanted]] = read(wanted)
 
 
 def inherit(table: np.ndarray, vocabulary: Vocabulary, start: Model, state: str) -> None:
@@ -22,7 +20,7 @@ def inherit(table: np.ndarray, vocabulary: Vocabulary, start: Model, state: str)
 
     A model without that state, such as another tool's vectors, lends its published vectors as "word" and no more.
     """
-    if state in start.state:
-        copy_rows(table, vocabulary.ids_of(start.words), start.state[state])
-    elif state == "word":
-        copy_rows(table, vocabulary.ids_of(start.words), start.matrix, start.as_trained)
+    if state == "word":
+        copy_rows(table, vocabulary.ids_of(start.words), start.trained_words)
+    elif state in start.state:
+        copy_rows(table, vocabulary.ids_of(start.words), start.state[state].__getitem__)

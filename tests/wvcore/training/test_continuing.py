@@ -95,3 +95,24 @@ def test_another_tools_vectors_are_the_starting_point(kind, tmp_path):
         wvcore.train(NEW.lines, kind, dim=np.int64(16), init_from=tmp_path / "theirs.txt")
     with pytest.raises(wvcore.UserError, match="has dim 16"):
         wvcore.train(OLD.lines, kind, init_from=tmp_path / "theirs.txt")
+
+
+@pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
+def test_default_decay_spares_what_only_the_earlier_model_knows(kind, tmp_path):
+    theirs = KeyedVectors(16)
+    theirs.add_vectors(OLD.words, np.random.default_rng(0).normal(size=(200, 16)))
+    theirs.save_word2vec_format(tmp_path / "theirs.txt")
+    start = {"dim": 16, "init_from": tmp_path / "theirs.txt"}
+    ours, decayed = (wvcore.train(OLD.lines[:300], kind, **start, weight_decay=decay) for decay in (None, 6))
+    assert ours.model.manifest["settings"]["weight_decay"] == 0
+    assert cosines(ours, theirs, ours.words).mean() > 2 * cosines(decayed, theirs, ours.words).mean()
+
+
+def test_decay_follows_the_replay_and_replay_needs_the_same_objective(night, tmp_path):
+    def decay(model, text):
+        Planted(tokens=2000).write(tmp_path / "text" / text)
+        return night({"kind": "fasttext", "epochs": 1, "replay": 0.5} | model)[0].model.manifest["settings"][
+            "weight_decay"
+        ]
+
+    assert [decay({}, "a.txt"), decay({}, "b.txt"), decay({"architecture": "skipgram"}, "c.txt")] == [6, 3, 6]

@@ -6,6 +6,9 @@ from gensim.models import FastText, Word2Vec
 from planted import Planted
 
 import wvcore
+from wvcore.formats.exporting import export
+from wvcore.settings.export import ExportOptions
+from wvcore.storage.location import Location
 
 
 def with_a_stutter():
@@ -64,7 +67,7 @@ def test_a_very_long_run_does_not_decay_out_of_range():
 
 
 @pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
-def test_published_vectors_are_the_stated_mix(kind):
+def test_published_vectors_are_the_stated_mix(kind, tmp_path):
     lines = Planted(tokens=10_000, zipf=True).lines
     word, centered, half, whole = (
         wvcore.train(lines, kind, dim=8, epochs=2, threads=1, vectors=mix)
@@ -72,11 +75,23 @@ def test_published_vectors_are_the_stated_mix(kind):
     )
     mean, context = np.average(word.matrix, 0, word.model.counts**0.5), word.model.state["context"]
     np.testing.assert_allclose(centered.matrix, word.matrix - mean, atol=1e-5)
-    np.testing.assert_allclose(centered.model.as_trained(centered.matrix), word.matrix, atol=1e-5)
+    np.testing.assert_allclose(centered.model.trained_words(slice(None)), word.matrix, atol=1e-5)
     np.testing.assert_allclose(half.matrix, word.matrix + context / 2, atol=1e-5)
     np.testing.assert_allclose(whole.matrix, word.matrix + context, atol=1e-5)
     if kind == "fasttext":
         np.testing.assert_allclose(centered.model.ngrams.matrix, word.model.ngrams.matrix - mean, atol=1e-5)
+        export(centered, Location.of(tmp_path / "word.bin"), ExportOptions(format="fasttext", vectors="word"))
+        exported = wvcore.load(tmp_path / "word.bin")
+        for query in word.words[0], word.words[0] + "s":
+            np.testing.assert_allclose(exported[query], word[query], atol=1e-4)
+
+
+def test_centring_does_not_make_words_without_a_window_alike():
+    alone = [f"alone{number}" for number in range(20)]
+    vectors = wvcore.train(Planted(tokens=20_000).lines + [[word] for word in alone] * 5)
+    assert max(vectors.similarity(alone[0], other) for other in alone[1:]) < 0.5
+    ids = [vectors.words.index(word) for word in alone]
+    np.testing.assert_array_equal(vectors.model.trained_words(ids), vectors.matrix[ids])
 
 
 @pytest.mark.parametrize("corpus", [Planted(20, 4, 100_000), Planted(5000, 100, 300_000)], ids=["20", "5000"])

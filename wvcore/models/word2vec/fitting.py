@@ -6,16 +6,18 @@ from wvcore.errors import UserError
 from wvcore.kernels.random import seeds
 from wvcore.kernels.rows import fill_uniform
 from wvcore.models.base import Fitted, TrainingJob
-from wvcore.models.word2vec.settings import CONTEXT_WEIGHTS, WindowSettings
+from wvcore.models.word2vec.publishing import published
+from wvcore.models.word2vec.settings import WindowSettings
 from wvcore.models.word2vec.stream import Order, groups_per_unit
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.progress import log
-from wvcore.text.ngrams import NgramVectors
+from wvcore.storage.records import Record
 from wvcore.training.continuing import copy_rows, inherit
 from wvcore.training.loop import run_epochs
 from wvcore.vocabulary.stages import SamplingStage
 
 _LEAST_RATE_SHARE = 0.03
+_WEIGHT_DECAY = 6.0
 
 
 def _counts_outside(old: set[str], job: TrainingJob) -> np.ndarray:
@@ -23,6 +25,10 @@ def _counts_outside(old: set[str], job: TrainingJob) -> np.ndarray:
     for words in (shard.words() for pack in job.packs if pack.key not in old for shard in pack.shards):
         np.add.at(counts, job.vocabulary.ids_of(words["word"]), words["count"].to_numpy())
     return counts[:-1]
+
+
+def _objective(settings: Record) -> tuple[str, str | None]:
+    return settings["kind"], settings.get("architecture")
 
 
 def _old_packs(settings: WindowSettings, job: TrainingJob) -> set[str]:
@@ -34,6 +40,8 @@ def _old_packs(settings: WindowSettings, job: TrainingJob) -> set[str]:
     learnable[job.vocabulary.ids_of(job.start.words)] = True
     if settings.loss == "hierarchical" or "context" not in job.start.state:
         reason = "its output rows start from zero"
+    elif _objective(job.start.manifest["settings"]) != _objective(settings.model_dump()):
+        reason = "the earlier model is of another kind"
     elif not learnable.all():
         reason = "some words that are new to its vocabulary occur only in old text"
     else:
@@ -46,6 +54,16 @@ def _rate_share(job: TrainingJob, old: set[str], replay: float) -> float:
     """With little of the old data replayed, the full rate would pull the model towards the few texts that it sees."""
     new_share = sum(pack.tokens for pack in job.packs if pack.key not in old) / sum(pack.tokens for pack in job.packs)
     return max(new_share, replay**2, _LEAST_RATE_SHARE)
+
+
+def _weight_decay(settings: WindowSettings, job: TrainingJob, replay: float) -> float:
+    """What an earlier model learnt can resist decay only as far as its text is read again."""
+    if settings.weight_decay is not None:
+        return settings.weight_decay
+    if job.start is None:
+        return _WEIGHT_DECAY
+    learnt = set(job.start.manifest.get("packs", []))
+    return _WEIGHT_DECAY * replay * len(learnt & {pack.key for pack in job.packs}) / max(len(learnt), 1)
 
 
 def _noise_as_read(noise: np.ndarray, job: TrainingJob, old: set[str], replay: float) -> np.ndarray:
@@ -69,7 +87,7 @@ def _start_tables(trainer: WindowTrainer, job: TrainingJob, rate_share: float) -
     if start.ngrams is not None and start.ngrams.scheme == settings.ngram_scheme and len(trainer.buckets):
         rows = np.minimum(np.searchsorted(trainer.buckets, start.ngrams.buckets), len(trainer.buckets) - 1)
         rows[trainer.buckets[rows] != start.ngrams.buckets] = -1
-        copy_rows(inputs[words:], rows, start.ngrams.matrix, start.as_trained)
+        copy_rows(inputs[words:], rows, start.trained_ngrams)
     if settings.ngram_scheme is not None:
         _solve_own_rows(trainer, job.vocabulary.ids_of(start.words))
 
@@ -81,28 +99,6 @@ def _solve_own_rows(trainer: WindowTrainer, known: np.ndarray) -> None:
     own[known] += (own[known] - trainer.composed()[known]) * part_counts[known, None]
 
 
-def _published(
-    trainer: WindowTrainer, counts: np.ndarray
-) -> tuple[np.ndarray, dict[str, np.ndarray], NgramVectors | None]:
-    """(the vectors, the state to go on from, the n-grams). The trainer's tables are changed in place."""
-    settings, scheme = trainer.settings, trainer.settings.ngram_scheme
-    for table in trainer.tables.values():
-        table *= np.float32(trainer.scale(1.0))
-    inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
-    matrix, ngram_rows = trainer.composed() if scheme else inputs, inputs[len(counts) :]
-    state = {"context": outputs} if settings.loss == "negative" else {}
-    if settings.published == "centered":
-        # Roots of counts, so that neither the many rare words nor the few frequent ones decide the mean.
-        weights = np.sqrt(counts)
-        state["mean"] = np.einsum("w,wd->d", weights / weights.sum(), matrix).astype(np.float32)
-        matrix -= state["mean"]
-        ngram_rows -= state["mean"]
-    elif weight := CONTEXT_WEIGHTS.get(settings.published):
-        state["word"], matrix = matrix, outputs * np.float32(weight)
-        matrix += state["word"]
-    return matrix, state, NgramVectors(scheme, trainer.buckets, ngram_rows) if scheme else None
-
-
 def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     assert isinstance(job.source, SamplingStage)
     if len(job.vocabulary) < 2:
@@ -111,8 +107,7 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     # Replicas and replay deal out units, and need them fine.
     longest = 1 if settings.distributed or old else groups_per_unit(job.packs)
     order, rate_share = Order(job.packs, job.seed, old, replay, longest), _rate_share(job, old, replay)
-    # Words that occur only in old text can resist only as much decay as is read of it.
-    decay = settings.weight_decay * (replay if old else 1.0)
+    decay = _weight_decay(settings, job, replay if old else 1.0)
     rate = settings.learning_rate or rate_share * settings.default_rate()
     settings = settings.model_copy(update={"learning_rate": rate, "weight_decay": decay})
     threads = 1 if settings.distributed else job.threads
@@ -127,8 +122,8 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     else:
         losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)
 
-    matrix, state, ngrams = _published(trainer, job.vocabulary.counts)
+    matrix, state, ngrams = published(trainer, job.vocabulary.counts)
     sampling = job.source.manifest()
     resolved = {"epochs": trainer.epochs, "learning_rate": trainer.learning_rate, "sample": sampling["sample"]}
-    resolved |= {"vectors": settings.published, "replicas": trainer.settings.replicas}
+    resolved |= {"weight_decay": decay, "vectors": settings.published, "replicas": trainer.settings.replicas}
     return Fitted(matrix, state, {"losses": losses, "kept_share": sampling["kept_share"]}, resolved, ngrams)

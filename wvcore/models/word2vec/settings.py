@@ -24,7 +24,7 @@ class WindowSettings(IterativeSettings):
     negatives: int = Field(11, ge=1, le=200)  # with the centre word, two full blocks of outputs
     noise_power: float = Field(0.5, ge=-4, le=4)
     sample: float | None = Field(None, ge=0, le=1)
-    weight_decay: float = Field(6.0, ge=0, le=1000)
+    weight_decay: float | None = Field(None, ge=0, le=1000)
     vectors: Published | None = None
     replay: float | None = Field(None, ge=0, le=1)
     distributed: bool = False
@@ -76,7 +76,7 @@ class WindowSettings(IterativeSettings):
         return "sum" if self.ngram_scheme is None else "half"
 
     def memory_bytes(self, words: int) -> int:
-        return 2 * words * self.dim * 4
+        return (2 + (self.published in CONTEXT_WEIGHTS)) * words * self.dim * 4
 
     def source_stage(self, vocabulary: VocabularyStage, seed: int) -> Stage:
         from wvcore.vocabulary.stages import SamplingStage
@@ -127,5 +127,5 @@ class FastTextSettings(WindowSettings):
         return NgramScheme(self.min_n, self.max_n, self.buckets)
 
     def memory_bytes(self, words: int) -> int:
-        # Own rows, context rows and composed vectors; words seldom reach fewer buckets than their number.
-        return (3 * words + min(words, self.buckets)) * self.dim * 4
+        # Composed vectors and n-grams on top; words seldom reach fewer buckets than their number.
+        return super().memory_bytes(words) + (words + min(words, self.buckets)) * self.dim * 4

@@ -67,12 +67,13 @@ class WindowTrainer:
         paths = huffman_paths(vocabulary.counts[:1] if negatives else vocabulary.counts)
         self._targets = Targets(negatives, -(-negatives // NOISE_USES), 2 * settings.window + 1, *paths)
 
-        units, self._local = len(order.units(0)), threading.local()
-        self._threads = max(1, min(threads, units))
+        units, self._local = order.units(0), threading.local()
+        self._threads = max(1, min(threads, len(units)))
         self._hot_inputs, self._hot_outputs, self._shift = _NO_ROWS, _NO_ROWS, 0
         if self._threads > 1:
             kept = keep * vocabulary.counts
-            self._choose_hot_rows(kept / kept.sum(), noise, kept.sum() * self.epochs / self._threads)
+            windows = sum(unit.tokens for unit in units) * kept.sum() / vocabulary.counts.sum() * self.epochs
+            self._choose_hot_rows(kept / kept.sum(), noise, windows / self._threads)
 
     def rounds(self, epoch: int) -> list[list[Unit]]:
         return [self._order.units(epoch)]
@@ -110,7 +111,7 @@ class WindowTrainer:
 
     def scale(self, progress: float) -> float:
         """Weight decay shrinks all rows alike. So they are stored undecayed, and stand for this times themselves."""
-        whole = min(self.settings.weight_decay * self.learning_rate * self.epochs / 2, _MOST_DECAY)
+        whole = min((self.settings.weight_decay or 0) * self.learning_rate * self.epochs / 2, _MOST_DECAY)
         return math.exp(-whole * (1 - (1 - progress) ** 2))
 
     def pace(self, progress: float) -> Pace:
