@@ -26,7 +26,7 @@ def redone(summary):
         ({"threads": 2, "checkpoint_seconds": 5, "gates": {"max_token_drop": 0.1}}, []),
         ({"alignment": {"enabled": False}}, ["publish:sgns"]),
         ({"sgns": {"window": 3}}, ["train:sgns", "publish:sgns"]),
-        ({"sgns": {"noise_power": 0.5}}, ["sampling", "train:sgns", "publish:sgns"]),
+        ({"sgns": {"noise_power": 0.75}}, ["sampling", "train:sgns", "publish:sgns"]),
         ({"vocab": {"min_count": 2}}, ["vocab", "sampling", "train:sgns", "publish:sgns"]),
         ({"tokenizer": {"lowercase": False}}, ["tokenize", "vocab", "sampling", "train:sgns", "publish:sgns"]),
     ],

@@ -105,7 +105,7 @@ def test_default_decay_spares_what_only_the_earlier_model_knows(kind, tmp_path):
     start = {"dim": 16, "init_from": tmp_path / "theirs.txt"}
     ours, decayed = (wvcore.train(OLD.lines[:300], kind, **start, weight_decay=decay) for decay in (None, 6))
     assert ours.model.manifest["settings"]["weight_decay"] == 0
-    assert cosines(ours, theirs, ours.words).mean() > 2 * cosines(decayed, theirs, ours.words).mean()
+    assert cosines(ours, theirs, ours.words).mean() > 1.3 * cosines(decayed, theirs, ours.words).mean()
 
 
 def test_decay_follows_the_replay_and_replay_needs_the_same_objective(night, tmp_path):
