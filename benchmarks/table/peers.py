@@ -2,6 +2,7 @@
 
 Each takes a model's settings under wvcore's names, leaves those not given at its own defaults, and returns
 `seconds`, `peak`, the file of `vectors` and, where it can be told apart, the seconds of `training` alone.
+For a binary, that is its time less that of a run of no epochs, which only sets up and saves.
 """
 
 import json
@@ -45,9 +46,12 @@ def pword2vec(binary: Path, corpus: Path, model: dict, threads: int, folder: Pat
 def fasttext(binary: Path, corpus: Path, model: dict, threads: int, folder: Path, **more: str) -> dict:
     options = _renamed(model, dim="dim", window="ws", negatives="neg", epochs="epoch", learning_rate="lr", sample="t")
     options |= {"thread": threads, **more}
-    whole = run([binary, "skipgram", "-input", corpus, "-output", "vectors", *_flags(options)], folder)
+    command = [binary, "skipgram", "-input", corpus, "-output", "vectors"]
+    idle = run([*command, *_flags(options | {"epoch": 0})], folder)["seconds"]
     (folder / "vectors.bin").unlink(missing_ok=True)
-    return whole | {"vectors": "vectors.vec"}
+    whole = run([*command, *_flags(options)], folder)
+    (folder / "vectors.bin").unlink(missing_ok=True)
+    return whole | {"training": whole["seconds"] - idle, "vectors": "vectors.vec"}
 
 
 def stanford(tools: Path, corpus: Path, model: dict, threads: int, folder: Path) -> dict:
@@ -62,7 +66,6 @@ def stanford(tools: Path, corpus: Path, model: dict, threads: int, folder: Path)
         run([tools / "shuffle", "-memory", 4], folder, folder / "cells", "shuffled"),
         run([tools / "glove", *_flags(options)], folder),
     ]
-    # With no iteration it only sets up and saves, which our time for training leaves out too.
     idle = run([tools / "glove", *_flags(options | {"iter": 0, "save-file": "untrained"})], folder)["seconds"]
     cells = (folder / "cells").stat().st_size // 16
     for name in "cells", "shuffled", "untrained.txt":

@@ -11,7 +11,7 @@ _WINDOWS = {"dim": 100, "window": 5, "negatives": 5, "sample": 1e-4, "epochs": 5
 USUAL = {
     "sgns": _WINDOWS | {"kind": "sgns", "learning_rate": 0.025},
     "cbow": _WINDOWS | {"kind": "cbow"},
-    "fasttext": _WINDOWS | {"kind": "fasttext"},
+    "fasttext": _WINDOWS | {"kind": "fasttext", "epochs": 2},
     "glove": {"kind": "glove", "dim": 100, "window": 10, "x_max": 10, "epochs": 2, "learning_rate": 0.05},
 }
 # Where wvcore's defaults differ from what the peers always do.
