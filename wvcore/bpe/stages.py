@@ -7,12 +7,13 @@ from functools import partial
 
 import pyarrow as pa
 
+from wvcore.corpus.derived import record_with_drops
 from wvcore.errors import UserError
 from wvcore.runner import Runner
 from wvcore.settings.vocabulary import BpeSettings, VocabularySettings
 from wvcore.shards.packs import Pack
 from wvcore.shards.runs import Runs
-from wvcore.shards.stages import CorpusStage, derived_record, rewrite_packs
+from wvcore.shards.stages import CorpusStage, rewrite_packs
 from wvcore.shards.writer import PackWriter
 from wvcore.storage.location import Location
 from wvcore.storage.records import Record, fingerprint
@@ -98,10 +99,8 @@ class PieceStage(CorpusStage):
     def build(self, runner: Runner) -> Record:
         decided_by, rewrite = ["bpe", self._merges.manifest()["digest"]], partial(split_into_pieces, self._merges.file)
         packs = rewrite_packs(runner, self.name, self.out, [(p, decided_by, rewrite) for p in self._corpus.packs()])
-        dropped = Counter(self._corpus.manifest()["summary"].get("dropped", {}))
-        for pack in packs:
-            dropped += pack.details["dropped"]
-        return derived_record(self._corpus, packs, {"dropped": dropped})
+        dropped = sum((Counter(pack.details["dropped"]) for pack in packs), Counter[str]())
+        return record_with_drops(self._corpus, packs, dropped)
 
 
 def with_pieces(corpus: CorpusStage, settings: BpeSettings | None, frozen: str | None) -> CorpusStage:

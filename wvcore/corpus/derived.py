@@ -26,7 +26,8 @@ def record_with_drops(source: CorpusStage, packs: Sequence[Pack], dropped: dict[
     """What this stage dropped is logged, and added to the source's account."""
     news = +Counter(dropped)
     tell_dropped(news.items())
-    return derived_record(source, packs, {"dropped": dict(Counter(source.manifest()["summary"]["dropped"]) + news)})
+    earlier = Counter(source.manifest()["summary"].get("dropped", {}))
+    return derived_record(source, packs, {"dropped": dict(earlier + news)})
 
 
 def word_lists(corpus: CorpusSettings) -> tuple[list[str], list[str]]:
