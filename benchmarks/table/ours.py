@@ -4,6 +4,7 @@ import json
 import os
 import statistics
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +53,9 @@ def flow(task: Task, folder: Path) -> dict:
 
 
 def submit(task: Task, folder: Path) -> dict:
-    return _wv(task, folder, "submit", "--run")
+    # Spark would take the commas in `folder` as separators.
+    with tempfile.TemporaryDirectory() as package:
+        return _wv(task, folder, "submit", "--run", "--to", package)
 
 
 def python(task: Task, folder: Path, *flags: str) -> dict:

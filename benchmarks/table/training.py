@@ -64,19 +64,23 @@ def _whole(bench: Bench, interface: str, corpus: str, model: dict, peer: str, th
     return Row(f"{_title(model, corpus)}: {interface}", seconds, peer, theirs["seconds"], theirs.get("remark", ""))
 
 
+def _scored(bench: Bench, model: dict, peer: str) -> Row:
+    theirs = bench.peer(peer, "base", model)
+    interface, part = ("training", "training") if "training" in theirs else ("Python", "seconds")
+    mine = ours_at(bench, interface, "base", model)
+    job = f"**{_title(model, 'base')}: {'training alone' if part == 'training' else interface}**"
+    return Row(job, mine[part], peer, theirs[part], bench.scores(mine, theirs))
+
+
 def alone(bench: Bench) -> Iterator[Row]:
     """Training alone where the peer's can be told apart, and otherwise the whole process on both sides."""
     cases = [(model, peer) for kind, model in USUAL.items() for peer in _peers(bench, kind)]
     for usual, peer in [*cases, (USUAL["sgns"] | {"loss": "hierarchical", "epochs": 1}, "gensim")]:
-        model = _suited(usual, peer)
-        try:
-            theirs = bench.peer(peer, "base", model)
-        except Crashed:
-            continue
-        interface, part = ("training", "training") if "training" in theirs else ("Python", "seconds")
-        mine = ours_at(bench, interface, "base", model)
-        job = f"**{_title(model, 'base')}: {'training alone' if part == 'training' else interface}**"
-        yield Row(job, mine[part], peer, theirs[part], bench.scores(mine, theirs))
+        # pWord2Vec is apt to crash as it begins its second epoch.
+        for epochs in usual["epochs"], 1:
+            with suppress(Crashed):
+                yield _scored(bench, _suited(usual, peer) | {"epochs": epochs}, peer)
+                break
 
 
 def across_settings(bench: Bench) -> Iterator[Row]:
