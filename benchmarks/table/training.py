@@ -76,11 +76,8 @@ def alone(bench: Bench) -> Iterator[Row]:
     """Training alone where the peer's can be told apart, and otherwise the whole process on both sides."""
     cases = [(model, peer) for kind, model in USUAL.items() for peer in _peers(bench, kind)]
     for usual, peer in [*cases, (USUAL["sgns"] | {"loss": "hierarchical", "epochs": 1}, "gensim")]:
-        # pWord2Vec is apt to crash as it begins its second epoch.
-        for epochs in usual["epochs"], 1:
-            with suppress(Crashed):
-                yield _scored(bench, _suited(usual, peer) | {"epochs": epochs}, peer)
-                break
+        with suppress(Crashed):
+            yield _scored(bench, _suited(usual, peer), peer)
 
 
 def across_settings(bench: Bench) -> Iterator[Row]:
