@@ -11,7 +11,7 @@ _SHIFT = np.uint64(32)
 
 
 def seeds(*path: int) -> tuple[int, ...]:
-    """Four unrelated seeds for a path such as (seed, epoch, unit), at a tenth of the cost of NumPy's generators."""
+    """Four unrelated seeds for a path such as (seed, epoch, unit). Seeding NumPy's generators holds the lock longer."""
     return struct.unpack("<4q", hashlib.blake2b(repr(tuple(map(int, path))).encode(), digest_size=32).digest())
 
 
