@@ -1,0 +1,135 @@
+"""An output folder that wvcore 0.1.0 wrote stays usable, whole. 0.1.0/write_output.py says what it holds."""
+
+import json
+import tarfile
+import tomllib
+from datetime import UTC, datetime
+from pathlib import Path
+
+import fsspec
+import numpy as np
+import pytest
+from nights import WithoutSpark, manifest, reused
+
+import wvcore
+from jobs.run import Run
+from wvcore.progress import log
+from wvcore.settings.loading import run_settings
+
+ARCHIVE = Path(__file__).with_name("0.1.0") / "output.tar.gz"
+with tarfile.open(ARCHIVE) as _archive:
+    EXPECTED = json.load(_archive.extractfile("expected.json"))
+FINISHED_RUNS = ["five", "second night", "bpe", "selected", "events"]
+
+
+@pytest.fixture
+def out(tmp_path):
+    """The folder, with its input served under the names and times that it had."""
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    store = fsspec.filesystem("memory")
+    for file in (tmp_path / "input").iterdir():
+        store.pipe(f"/released/{file.name}", file.read_bytes())
+        store.store[f"/released/{file.name}"].created = datetime(2027, 1, 1, tzinfo=UTC)
+    yield tmp_path / "out"
+    store.rm("/released", recursive=True)
+
+
+def run(name, out, **changes):
+    table = tomllib.loads(EXPECTED["runs"][name].replace("OUT", str(out)))
+    return Run(run_settings(table | {"out": str(out), "threads": 1} | changes), WithoutSpark()).complete()
+
+
+def cosines(first, second, words):
+    a, b = (np.array([vectors[word] for word in words]) for vectors in (first, second))
+    return np.vecdot(a, b) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
+
+
+def test_it_verifies_and_lists_its_history(wv, out):
+    checked = wv("verify", out, "--json")
+    assert checked.status == 0
+    assert [one["intact"] for one in json.loads(checked.out)] == [True] * len(EXPECTED["versions"])
+    promoted, held = json.loads(wv("versions", out, "--json").out)["cbow"]
+    assert promoted["promoted"] and set(promoted["scores"]) == {"pairs", "holdout_auc", "holdout_hit_rate"}
+    assert not held["promoted"] and "gates.min_cosine" in held["held_back_for"][0]
+
+
+@pytest.mark.parametrize("version", EXPECTED["versions"])
+def test_each_version_gives_the_same_numbers(out, version):
+    vectors, expected = wvcore.load(out / "models" / version), EXPECTED["versions"][version]
+    assert vectors.words == expected["words"]
+    assert vectors.matrix.tolist() == expected["matrix"]
+    assert dict(vectors.neighbors("king", k=3)) == pytest.approx(dict(expected["neighbors"]), abs=1e-5)
+    embedded = vectors.embed(["The King of New York Times", "kingdom woman"])
+    np.testing.assert_allclose(embedded, expected["embedded"], atol=1e-5)
+
+
+@pytest.mark.parametrize("model", ["sgns", "glove", "svd"])
+def test_its_counts_can_be_inspected(wv, out, model):
+    done = wv("inspect", out / "models" / model, "york", "--json")
+    assert {cell["context"] for cell in json.loads(done.out)["contexts"]["york"]["by_weight"][:2]} == {"new", "times"}
+
+
+@pytest.mark.parametrize("name", FINISHED_RUNS)
+def test_an_upgrade_redoes_nothing(out, name):
+    """So no key has changed. After raising an algorithm version on purpose, expect that stage here."""
+    assert all(reused(run(name, out)).values())
+
+
+@pytest.mark.parametrize("name", ["five", "first night", "bpe", "selected", "events"])
+def test_the_same_keys_still_give_the_same_vectors(out, tmp_path, name):
+    """If this fails, an algorithm has changed: raise its `algorithm_version`, or users keep the old result."""
+    for model, outcome in run(name, tmp_path / "fresh").outcomes.items():
+        released = out / "models" / model / "v0001"
+        assert manifest(outcome.version)["keys"]["train"] == manifest(released)["keys"]["train"]
+        ours, theirs = wvcore.load(str(outcome.version)), wvcore.load(released)
+        assert ours.words == theirs.words
+        # Processors round differently, and may flip a singular vector. Inner products hide both.
+        np.testing.assert_allclose(ours.matrix @ ours.matrix.T, theirs.matrix @ theirs.matrix.T, rtol=0.01, atol=0.002)
+
+
+def test_a_held_back_version_stays_held_back(out):
+    summary = run("held back", out)
+    assert (summary.exit_status, all(reused(summary).values())) == (3, True)
+
+
+def test_a_killed_run_carries_on_from_its_checkpoint(out, monkeypatch):
+    said = []
+    monkeypatch.setattr(log, "info", lambda message, *values: said.append(message % values))
+    assert run("killed", out).outcomes["killed"].promoted
+    assert "train:killed: carrying on from a checkpoint in epoch 1" in said
+
+
+def test_new_versions_are_aligned_to_it(out):
+    for model, outcome in run("five", out, seed=7).outcomes.items():
+        old, new = wvcore.load(out / "models" / model / "v0001"), wvcore.load(str(outcome.version))
+        assert outcome.promoted and manifest(outcome.version)["alignment"]["aligned"]
+        assert cosines(old, new, old.words).mean() > 0.75
+
+
+@pytest.mark.parametrize("model", ["sgns", "cbow", "fasttext", "glove", "svd", "nightly", "bpe", "imported"])
+def test_training_goes_on_from_it(out, model):
+    old, lines = wvcore.load(out / "models" / model), (out.parent / "input/first.txt").read_text().splitlines()
+    kind = model if model in ("cbow", "fasttext", "glove") else "sgns"
+    settings = {"dim": 8, "epochs": 1, "learning_rate": 1e-3} | ({"buckets": 500} if kind == "fasttext" else {})
+    new = wvcore.train([*lines, *["brand new words"] * 9], kind, init_from=out / "models" / model, **settings)
+    shared = [word for word in old.words if word in new.words]
+    assert len(shared) == len(old) < len(new)
+    assert cosines(old, new, shared).mean() > 0.7
+    assert new.model.text.bpe == old.model.text.bpe and ("new_york_times" in new.words) == (model == "nightly")
+
+
+def test_a_schedule_goes_on_from_it_and_tokenizes_only_the_new_file(out):
+    fsspec.filesystem("memory").pipe("/released/third.txt", b"king queen man woman\n" * 50)
+    files = [f"memory://released/{name}.txt" for name in ("first", "second", "third")]
+    outcome = run("second night", out, corpus={"input": files}).outcomes["nightly"]
+    made = manifest(outcome.version)
+    assert (outcome.promoted, made["made_from"], made["corpus"]["packs_reused"]) == (True, ["v0002"], 2)
+
+
+def test_pruning_keeps_what_its_runs_use(wv, out):
+    assert wv("prune", out, "--keep", "1").status == 0
+    gone = [version for version in EXPECTED["versions"] if not (out / "models" / version).exists()]
+    assert gone == ["nightly/v0001"] and not list((out / "training").iterdir())
+    assert wv("verify", out).status == 0
+    assert all(was_reused for name in FINISHED_RUNS for was_reused in reused(run(name, out)).values())
