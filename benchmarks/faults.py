@@ -25,11 +25,11 @@ from pathlib import Path
 
 import psutil
 
-from pipelines.orchestrator import own_server, prepare_environment
+from pipelines.flows.orchestrator import own_server, prepare_environment
+from wvcore.artifacts.verification import verify
+from wvcore.core import Location
+from wvcore.core.runner import LocalRunner
 from wvcore.release.pruning import prune
-from wvcore.release.verification import verify
-from wvcore.runner import LocalRunner
-from wvcore.storage.location import Location
 
 MODELS = ["sgns", "cbow", "fasttext", "glove", "svd"]
 RUN_FILE = """
@@ -44,7 +44,13 @@ STAGE_ENDED = re.compile(r"(\S+): (?:done in|reused)")
 # Victims are forked from a process that has already paid for these imports.
 FORKING = multiprocessing.get_context("forkserver")
 FORKING.set_forkserver_preload(
-    ["jobs.run", "pandas", "wvcore.report", "wvcore.models.word2vec.fitting", "wvcore.formats.exporting"]
+    [
+        "wvcore.run.execution",
+        "pandas",
+        "wvcore.artifacts.report",
+        "wvcore.models.word2vec.fitting",
+        "wvcore.vectors.exchange.exporting",
+    ]
 )
 
 
@@ -53,16 +59,11 @@ def require(condition: object, failure: str) -> None:
         raise SystemExit(f"FAILED: {failure}")
 
 
-class WithoutSpark(LocalRunner):
-    def require_shared(self, *places: object) -> None:
-        """Threads of one process see the same files."""
-
-
 def run_without_spark(folder: Path, largest_file: int | None, log: "multiprocessing.connection.Connection") -> None:
-    from jobs.run import Run
     from pipelines.console import complain, show_logs
-    from wvcore.errors import WvError
-    from wvcore.settings.loading import load_settings
+    from wvcore.core import WvError
+    from wvcore.run.execution import Run
+    from wvcore.run.run_file import load_settings
 
     os.dup2(log.fileno(), 2)
     os.chdir(folder)
@@ -70,7 +71,7 @@ def run_without_spark(folder: Path, largest_file: int | None, log: "multiprocess
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     show_logs()
     try:
-        sys.exit(Run(load_settings("../run.toml"), WithoutSpark()).complete().exit_status)
+        sys.exit(Run(load_settings("../run.toml"), LocalRunner()).complete().exit_status)
     except WvError as error:
         complain(str(error))
         sys.exit(error.exit_status)

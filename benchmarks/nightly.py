@@ -12,10 +12,10 @@ import numpy as np
 import psutil
 
 import wvcore
-from jobs.run import Run
-from jobs.runner import SparkRunner
-from wvcore.settings.loading import run_settings
-from wvcore.storage.stage import Stage
+from jobs.spark.spark_runner import SparkRunner
+from wvcore.core import Stage
+from wvcore.run.execution import Run
+from wvcore.run.run_file import run_settings
 
 STEPS = ["first", "continued", "full", "reseeded"]
 
@@ -70,7 +70,7 @@ def perform(step: str, options: argparse.Namespace, runner: SparkRunner) -> None
         return reused
 
     summary = run.complete(measured)
-    seconds = {stage["name"].partition(":")[0]: stage["seconds"] for stage in summary.stages if not stage["reused"]}
+    seconds = {stage.name.partition(":")[0]: stage.seconds for stage in summary.stages if not stage.reused}
     if "train" not in seconds:
         raise SystemExit(f"{options.work} already holds the step {step}. Use a new folder.")
     (outcome,) = summary.outcomes.values()

@@ -15,9 +15,9 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jobs.runner import SparkRunner
-from wvcore.plan import plan_run
-from wvcore.settings.loading import load_settings
+from jobs.spark.spark_runner import SparkRunner
+from wvcore.run.plan import plan_run
+from wvcore.run.run_file import load_settings
 
 RARE = 300  # words seen less often are perturbed
 
@@ -55,7 +55,7 @@ def peak_memory():
 
 
 def shuffled(runner):
-    spark = runner.context._jsc.sc()
+    spark = runner.sc._jsc.sc()
     spark.listenerBus().waitUntilEmpty()
     return spark.statusStore().executorSummary("driver").totalShuffleWrite()
 

@@ -12,7 +12,7 @@ pull:
 
 deployments:
   - name: nightly
-    entrypoint: pipelines.scheduled.scheduled_run
+    entrypoint: wvcore.entry_points.scheduled_run
     parameters:
       # Both as the worker sees them. Credentials belong in the worker's environment, never here.
       folder: "{{ $WV_FOLDER }}"
@@ -23,7 +23,3 @@ deployments:
     concurrency_limit: 1
     work_pool:
       name: wvcore
-      job_variables:
-        env:
-          # Keeps a `jobs` or `pipelines` folder in the working folder from hiding the installed ones.
-          PYTHONSAFEPATH: "1"

@@ -1,1 +1,1 @@
-"""Runs the library's stages on Spark."""
+"""The Spark jobs, one file each. They need `wvcore` and Spark, and no Prefect."""

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from wvcore.corpus.rows import EACH, find_column, missing_field, wanted_fields
-from wvcore.corpus.spooling import spool_partition
-from wvcore.errors import UserError
-from wvcore.settings.corpus import CorpusSettings, SourceSettings
-from wvcore.storage.location import Location
+from wvcore.core import Location, UserError
+from wvcore.corpus.input.fields import EACH, find_column, missing_field, wanted_fields
+from wvcore.corpus.input.settings import CorpusSettings, SourceSettings
+from wvcore.corpus.input.spooling import spool_partition
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

@@ -6,8 +6,12 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from wvcore import progress
+from wvcore.core import progress
+
+if TYPE_CHECKING:
+    from wvcore.run.execution import Summary
 
 
 def printable(text: str) -> str:
@@ -21,6 +25,13 @@ def complain(message: str) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=1, allow_nan=False))
+
+
+def print_result(result: object, as_json: bool, in_words: str) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        print(printable(in_words))
 
 
 def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
@@ -66,3 +77,15 @@ def show_logs() -> None:
     log.handlers, log.propagate = [_StandardError()], False
     log.setLevel(logging.INFO)
     progress.set_display(_bar if sys.stderr.isatty() else progress.log_lines)
+
+
+def show_summary(summary: "Summary", as_json: bool = False) -> int:
+    """Print what a run made, and return its exit status."""
+    if as_json:
+        print_json(summary.to_record())
+    else:
+        for name, outcome in summary.outcomes.items():
+            held_back = "; ".join(outcome.held_back_for)
+            state = "promoted" if outcome.promoted else f"held back: {held_back}" if held_back else "not promoted"
+            print(printable(f"{name}: {outcome.version} ({state})"))
+    return summary.exit_status

@@ -10,13 +10,14 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from pipelines.orchestrator import own_server, prepare_environment
+from pipelines.flows.orchestrator import own_server, prepare_environment
 
 _PREFECT_HOME = tempfile.TemporaryDirectory(prefix="wvcore-tests-")
 for _name in [name for name in os.environ if name.startswith("PREFECT_")]:
     del os.environ[_name]
 os.environ.update(PREFECT_HOME=_PREFECT_HOME.name, AWS_EC2_METADATA_DISABLED="true", HF_HUB_DISABLE_TELEMETRY="1")
 prepare_environment()
+_DATA = Path(os.environ.get("WVCORE_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -31,7 +32,7 @@ class Finished:
 
 @pytest.fixture(scope="session")
 def spark():
-    from jobs.runner import SparkRunner
+    from jobs.spark.spark_runner import SparkRunner
 
     with SparkRunner(threads=2) as runner:
         yield runner
@@ -46,26 +47,33 @@ def prefect_server():
 
 @pytest.fixture
 def wv(capsys, monkeypatch, request):
-    """Run the command in this process. Its Spark jobs use the shared session, and its flows the shared server."""
+    """Run the command in this process, on the shared Prefect server.
+
+    It borrows the shared Spark session, which is quick but which it cannot stop. With `own_spark` it starts, stops
+    and restarts Spark as it does for a user; the shared session makes way, and starts again when next needed.
+    """
     from contextlib import ExitStack
 
-    from jobs.runner import SparkRunner
-    from pipelines.cli import execute
+    from jobs.spark.spark_runner import SparkRunner
+    from pipelines.cli.main import execute
 
     start = SparkRunner.start
 
-    def share(runner):
+    def borrow(runner):
         shared = request.getfixturevalue("spark")
         start(shared)
         runner._starting = shared._starting
 
-    def run(*arguments):
+    def run(*arguments, own_spark=False):
         capsys.readouterr()
         with ExitStack() as stack:
             patch = stack.enter_context(monkeypatch.context())
-            patch.setattr(SparkRunner, "start", share)
-            patch.setattr(SparkRunner, "stop", lambda runner: None)
-            if arguments[0] == "run":
+            if own_spark:
+                request.getfixturevalue("spark").stop()
+            else:
+                patch.setattr(SparkRunner, "start", borrow)
+                patch.setattr(SparkRunner, "stop", lambda runner: None)
+            if arguments[0] == "run" and "--in-process" not in arguments:
                 from prefect.settings import temporary_settings
 
                 stack.enter_context(temporary_settings({"PREFECT_API_URL": request.getfixturevalue("prefect_server")}))
@@ -91,7 +99,26 @@ def wv_process():
 @pytest.fixture(scope="session")
 def shared_data():
     """Real corpora and evaluation sets, which are not part of the repository."""
-    folder = Path(os.environ.get("WVCORE_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
-    if not folder.is_dir():
+    if not _DATA.is_dir():
         pytest.skip("no real corpora: set WVCORE_TEST_DATA to their folder")
-    return folder
+    return _DATA
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that skips, as CI does")
+
+
+def pytest_collection_modifyitems(config, items):
+    """CI can install all that a test needs, except the real corpora."""
+    if config.getoption("--no-skips"):
+        impossible = [item for item in items if "shared_data" in item.fixturenames and not _DATA.is_dir()]
+        config.hook.pytest_deselected(items=impossible)
+        items[:] = [item for item in items if item not in impossible]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"A skip is a failure under --no-skips. {report.longrepr}"
+    return report

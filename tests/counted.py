@@ -7,23 +7,25 @@ import numpy as np
 import pyarrow.parquet as pq
 from prepared import ListedCorpus, complete
 
-from wvcore.cooccurrence.settings import CountSettings
-from wvcore.models.base import TrainingJob
-from wvcore.runner import LocalRunner
-from wvcore.settings.vocabulary import VocabularySettings
-from wvcore.vocabulary.stages import VocabularyStage
+from wvcore.core.runner import LocalRunner
+from wvcore.corpus.cooccurrence.pair_counts import CooccurrenceStage
+from wvcore.corpus.cooccurrence.settings import CountSettings
+from wvcore.corpus.vocabulary.settings import VocabularySettings
+from wvcore.corpus.vocabulary.word_counts import VocabularyStage
+from wvcore.models.registry import fit
+from wvcore.training.interface import TrainingJob
 
 
 def counted(out, packs, settings=None, *, min_count=1, shard_tokens=10**9, runner=None, seed=1):
     vocabulary = VocabularyStage(ListedCorpus(out, packs, shard_tokens), VocabularySettings(min_count=min_count))
-    return complete((settings or CountSettings()).source_stage(vocabulary, seed), runner)
+    return complete(CooccurrenceStage(vocabulary, settings or CountSettings(), seed), runner)
 
 
 def fitted(out, lines, settings, *, threads=1, seed=1, **job):
-    """(the stage that counted, what `settings.fit` returned)."""
+    """(the stage that counted, what `fit` returned)."""
     stage = counted(out, [lines], settings)
     vocabulary = stage.sources[0].vocabulary()
-    return stage, settings.fit(TrainingJob("model", vocabulary, [], stage, seed, threads, LocalRunner(), **job))
+    return stage, fit(settings, TrainingJob("model", vocabulary, [], stage, seed, threads, LocalRunner(), **job))
 
 
 def cells_of(stage):

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from wvcore.artifacts.model import Model
 from wvcore.artifacts.versions import Versions
-from wvcore.storage.location import Location
+from wvcore.core import Location
 from wvcore.text.ngrams import NgramScheme, NgramVectors
 from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import Tokenizer

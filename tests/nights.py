@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from jobs.run import Run
-from wvcore.runner import LocalRunner
-from wvcore.settings.loading import run_settings
+from wvcore.core.runner import LocalRunner
+from wvcore.run.execution import Run
+from wvcore.run.run_file import run_settings
 
 TOPICS, WORDS_A_TOPIC = 12, 8
 
@@ -24,12 +24,7 @@ def manifest(version):
 
 
 def reused(summary):
-    return {stage["name"]: stage["reused"] for stage in summary.stages}
-
-
-class WithoutSpark(LocalRunner):
-    def require_shared(self, written, read=()):
-        """Threads of one process see the same files."""
+    return {stage.name: stage.reused for stage in summary.stages}
 
 
 class Team:
@@ -41,6 +36,13 @@ class Team:
     def add(self, name, text):
         (self.data / name).write_text(text)
 
+    def own_packages(self):
+        """Gives the folder packages named as ours are. Returns an environment that puts them first."""
+        for package in ("jobs", "pipelines"):
+            (self.folder / package).mkdir()
+            (self.folder / package / "__init__.py").write_text("raise SystemExit('the team\\'s code was imported')")
+        return {"PYTHONPATH": str(self.folder)}
+
     def pairs_file(self):
         """Words of one topic are rated alike, and others not."""
         rows = [f"t{i}w0 t{(i + apart) % TOPICS}w1 {9 - 8 * apart}\n" for i in range(TOPICS) for apart in (0, 1)]
@@ -50,7 +52,7 @@ class Team:
     def plan(self, unattended=False, sgns=None, **table):
         defaults = {"out": str(self.out), "threads": 1, "corpus": {"input": str(self.data)}}
         models = {"sgns": {"dim": 16, "sample": 0} | (sgns or {})}
-        return Run(run_settings(defaults | {"models": models} | table), WithoutSpark(), unattended)
+        return Run(run_settings(defaults | {"models": models} | table), LocalRunner(), unattended)
 
     def run(self, **table):
         return self.plan(**table).complete()

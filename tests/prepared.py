@@ -3,19 +3,20 @@
 import numpy as np
 import pyarrow as pa
 
-from wvcore.runner import LocalRunner
-from wvcore.shards.packs import pack_location
-from wvcore.shards.runs import Runs, offsets_of
-from wvcore.shards.stages import CorpusStage, corpus_record
-from wvcore.shards.writer import PackWriter
-from wvcore.storage.location import Location
-from wvcore.storage.records import fingerprint
-from wvcore.storage.stage import in_order
+from wvcore.core import Location, fingerprint
+from wvcore.core.runner import LocalRunner
+from wvcore.core.stage import in_order
+from wvcore.corpus.shards.corpus_stage import CorpusStage, corpus_record
+from wvcore.corpus.shards.fragments import Fragments, offsets_of
+from wvcore.corpus.shards.packs import pack_location
+from wvcore.corpus.shards.writer import PackWriter
 from wvcore.text.tokenizer import VERBATIM
 
 
 class ListedCorpus(CorpusStage):
     """`packs` is a list of packs, each a list of lines. A shard ends every `shard_tokens`, even inside a line."""
+
+    algorithm_version = 1
 
     def __init__(self, out, packs, shard_tokens=10**9):
         super().__init__("tokenize", Location.of(out), [], {"text": fingerprint(packs, shard_tokens)})
@@ -33,7 +34,7 @@ class ListedCorpus(CorpusStage):
                 bounds = np.clip(offsets - start, 0, len(encoded))
                 rows = np.flatnonzero(np.diff(bounds))
                 cut = np.append(bounds[rows], len(encoded))
-                writer.add(Runs(encoded.indices.to_numpy(), cut, rows, offsets[rows] < start))
+                writer.add(Fragments(encoded.indices.to_numpy(), cut, rows, offsets[rows] < start))
                 writer.end_shard(encoded.dictionary)
             return writer.finish({})
 

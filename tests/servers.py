@@ -119,7 +119,7 @@ class Standalone:
     def __init__(self, folder):
         from pyspark.find_spark_home import _find_spark_home
 
-        from jobs.java import java_home
+        from jobs.spark.java import java_home
         from wvcore.kernels.jit import cache_folder
 
         self.folder, self.driver = folder, folder / "driver"

@@ -3,17 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from wvcore.errors import UserError
+from wvcore.core import UserError, __version__
 
 if TYPE_CHECKING:
-    from wvcore.training.in_process import train
+    from wvcore.run.train import train
     from wvcore.vectors import Vectors, load
 
-__version__ = "0.1.0"
-__all__ = ["UserError", "Vectors", "load", "train"]
+__all__ = ["UserError", "Vectors", "__version__", "load", "train"]
 
 # Imported on first use: a program that only reads vectors never pays for Numba.
-_HOMES = {"Vectors": "wvcore.vectors", "load": "wvcore.vectors", "train": "wvcore.training.in_process"}
+_HOMES = {"Vectors": "wvcore.vectors", "load": "wvcore.vectors", "train": "wvcore.run.train"}
 
 
 def __getattr__(name: str) -> Any:

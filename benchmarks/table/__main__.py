@@ -12,8 +12,8 @@ from pathlib import Path
 from benchmarks.table import counting, defaults, files, kernels, page, queries, starting, training
 from benchmarks.table.bench import Bench
 from benchmarks.table.processes import Crashed
-from pipelines.orchestrator import prepare_environment
-from wvcore.settings.run import usable_cpus
+from pipelines.flows.orchestrator import prepare_environment
+from wvcore.core.machine import usable_cpus
 
 SECTIONS = {
     "training": training.alone,

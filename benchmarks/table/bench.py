@@ -15,9 +15,9 @@ from benchmarks.table import ours, peers
 from benchmarks.table.corpora import Corpora
 from benchmarks.table.processes import Crashed
 from benchmarks.table.results import Results
-from wvcore.evaluation.labelled import Scorer
-from wvcore.evaluation.sets import read_set
-from wvcore.storage.location import Location
+from wvcore.analysis.evaluation.labelled import Scorer
+from wvcore.analysis.evaluation.sets import read_set
+from wvcore.core import Location
 
 ANALOGY_CANDIDATES = 30_000
 

@@ -21,16 +21,16 @@ from benchmarks.table import mllib
 from benchmarks.table.bench import Bench, Row
 from benchmarks.table.processes import best_of, timed
 from benchmarks.table.training import USUAL
-from jobs.runner import SparkRunner
-from wvcore.cooccurrence.pmi import Pmi, Totals
-from wvcore.corpus.stages import corpus_stage
-from wvcore.phrases.stages import with_phrases
-from wvcore.plan import plan_training
-from wvcore.settings.loading import run_settings
-from wvcore.settings.spark import SparkSettings
-from wvcore.settings.vocabulary import PhraseSettings
-from wvcore.storage.location import Location
-from wvcore.storage.stage import in_order
+from jobs.spark.spark_runner import SparkRunner
+from wvcore.core import Location
+from wvcore.core.stage import in_order
+from wvcore.corpus.cooccurrence.pmi import Pmi, Totals
+from wvcore.corpus.preparing import corpus_stage
+from wvcore.corpus.transforms.phrase_tables import with_phrases
+from wvcore.corpus.transforms.settings import PhraseSettings
+from wvcore.run.plan import plan_training
+from wvcore.run.run_file import run_settings
+from wvcore.run.settings import SparkSettings
 
 
 def _planned(text: Path, out: Path | str, tokenizer: str = "whitespace", kind: str = "sgns", **model):

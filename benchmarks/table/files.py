@@ -10,9 +10,9 @@ import wvcore
 from benchmarks.table.bench import Bench, Row
 from benchmarks.table.processes import best_of
 from benchmarks.table.queries import SAMPLED, WORDS, grown, in_gensim
-from wvcore.formats.exporting import export
-from wvcore.settings.export import ExportOptions
-from wvcore.storage.location import Location
+from wvcore.core import Location
+from wvcore.vectors.exchange.exporting import export
+from wvcore.vectors.exchange.settings import ExportOptions
 
 _PEER_WORDS = {"word2vec-text": WORDS // 50, "word2vec-binary": WORDS}
 
@@ -21,7 +21,7 @@ def _compare(vectors: wvcore.Vectors, format: str, folder: Path) -> list[Row]:
     peer, ours, theirs = in_gensim(vectors, _PEER_WORDS[format]), Location.of(folder / "ours"), folder / "theirs"
     binary, scale = format == "word2vec-binary", WORDS / len(peer)
     name = "gensim" if scale == 1 else SAMPLED
-    export(vectors, ours, ExportOptions(format=format, top=10))  # compiles the kernels
+    export(vectors.model, ours, ExportOptions(format=format, top=10))  # compiles the kernels
     wvcore.load(ours)
 
     writing = best_of(2, partial(export, vectors, ours, ExportOptions(format=format)))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from benchmarks.table.corpora import Corpora
 from benchmarks.table.processes import timed
-from jobs.runner import SparkRunner
-from wvcore.settings.spark import SparkSettings
+from jobs.spark.spark_runner import SparkRunner
+from wvcore.run.settings import SparkSettings
 
 PARTITIONS = 8
 

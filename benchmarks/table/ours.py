@@ -10,7 +10,7 @@ from pathlib import Path
 
 import wvcore
 from benchmarks.table.processes import run
-from pipelines.orchestrator import own_server
+from pipelines.flows.orchestrator import own_server
 
 WV = Path(sys.executable).with_name("wv")
 _SHORT_SECONDS = 8

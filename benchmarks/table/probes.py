@@ -10,19 +10,19 @@ import numpy as np
 
 from benchmarks.table.limits import locked_share, peak_multiply_adds, touching_seconds
 from benchmarks.table.processes import best_of
-from wvcore.cooccurrence.pmi import Pmi, Totals
+from wvcore.core.runner import LocalRunner
+from wvcore.core.stage import in_order
+from wvcore.corpus.cooccurrence.pmi import Pmi, Totals
 from wvcore.kernels.random import alias_table, draw
 from wvcore.kernels.rows import aligned_table, fill_uniform
 from wvcore.models.glove.step import Rates, targets_and_weights, train_cells
 from wvcore.models.glove.trainer import GloveTrainer
 from wvcore.models.svd.matrix import PpmiMatrix
-from wvcore.models.word2vec.stream import Order, Reader, groups_per_unit
 from wvcore.models.word2vec.subwords import index_subwords
+from wvcore.models.word2vec.token_stream import Order, Reader, groups_per_unit
 from wvcore.models.word2vec.trainer import WindowTrainer
-from wvcore.plan import plan_run
-from wvcore.runner import LocalRunner
-from wvcore.settings.loading import run_settings
-from wvcore.storage.stage import in_order
+from wvcore.run.plan import plan_run
+from wvcore.run.run_file import run_settings
 from wvcore.training.loop import Turn, run_epochs
 
 _UNITS, _LOCK_UNITS, _START = 8, 24, Turn(0, 0.0, 0.0)

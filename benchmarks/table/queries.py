@@ -19,12 +19,12 @@ from benchmarks.table.bench import Bench, Row
 from benchmarks.table.ours import WV
 from benchmarks.table.processes import best_of, run, timed
 from benchmarks.table.training import USUAL, ours_at
-from wvcore.evaluation.labelled import Scorer
-from wvcore.evaluation.sets import read_set
-from wvcore.formats.exporting import export
-from wvcore.settings.export import ExportOptions
-from wvcore.storage.location import Location
-from wvcore.vectors.search import unit
+from wvcore.analysis.evaluation.labelled import Scorer
+from wvcore.analysis.evaluation.sets import read_set
+from wvcore.core import Location
+from wvcore.kernels.search import unit
+from wvcore.vectors.exchange.exporting import export
+from wvcore.vectors.exchange.settings import ExportOptions
 
 WORDS, DIM = 1_000_000, 300
 SAMPLED = "gensim (scaled up)"
@@ -96,7 +96,7 @@ def _embedding(version: str, corpus: Path, folder: Path) -> Row:
 
     tokens, vectors = corpus.read_text().split(), wvcore.load(version)
     texts = [" ".join(tokens[start : start + 50]) for start in range(0, len(tokens), 50)]
-    export(vectors, Location.of(folder / "static"), ExportOptions(format="model2vec"))
+    export(vectors.model, Location.of(folder / "static"), ExportOptions(format="model2vec"))
     static = StaticModel.from_pretrained(folder / "static")
     difference = abs(vectors.embed(texts) - static.encode(texts)).max()
     mine, theirs = (best_of(2, partial(embed, texts)) for embed in (vectors.embed, static.encode))

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.table.bench import Bench, Row
 from benchmarks.table.ours import WV
 from benchmarks.table.processes import run
-from jobs.context import launch_environment
+from jobs.spark.session import launch_environment
 
 
 def rows(bench: Bench) -> Iterator[Row]:

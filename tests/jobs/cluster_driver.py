@@ -7,12 +7,11 @@ import sys
 import zipfile
 from functools import partial
 
-from jobs.run import Run
-from jobs.runner import SparkRunner
-from wvcore.errors import UserError
-from wvcore.executor import package_files
-from wvcore.settings.loading import load_settings
-from wvcore.storage.location import Location
+from jobs.spark.spark_run import SparkRun
+from jobs.spark.spark_runner import SparkRunner
+from wvcore.core import Location, UserError
+from wvcore.run.executor import package_files
+from wvcore.run.run_file import load_settings
 
 
 def _then_die(mark, task, *arguments):
@@ -42,7 +41,7 @@ class Killing(SparkRunner):
 
 def killing(settings):
     with Killing(settings.spark) as runner:
-        return Run(settings, runner).complete().to_record()
+        return SparkRun(settings, runner).complete().to_record()
 
 
 def _refusal(runner, written, read=()):
@@ -69,7 +68,7 @@ def refusals(settings):
         for case, addition in {"other build": b"# changed\n", "fit": b""}.items():
             with zipfile.ZipFile(f"{case[0]}.zip", "w") as archive:
                 for name, data in package_files("wvcore").items():
-                    archive.writestr(name, data + addition * (name == "wvcore/errors.py"))
+                    archive.writestr(name, data + addition * (name == "wvcore/core/errors.py"))
             context._python_includes.clear()
             context.addPyFile(f"{case[0]}.zip")
             context.environment["FRESH_WORKERS"] = case

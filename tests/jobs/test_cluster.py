@@ -16,11 +16,11 @@ from servers import KEY, SECRET, Standalone, python_without_wvcore, reaching, s3
 from watching import BIN, Watched
 
 import wvcore
-from wvcore.plan import plan_run
-from wvcore.runner import LocalRunner
-from wvcore.settings.loading import run_settings
-from wvcore.storage.location import Location
-from wvcore.storage.parquet import read_table
+from wvcore.core import Location
+from wvcore.core.parquet import read_table
+from wvcore.core.runner import LocalRunner
+from wvcore.run.plan import plan_run
+from wvcore.run.run_file import run_settings
 
 PROFILE = Path(__file__).parents[2] / "conf" / "standalone.toml"
 MODELS = {
@@ -158,7 +158,7 @@ def test_spark_submit_runs_the_printed_line(run_file, local):
     assert [stage["name"] for stage in result["stages"]] == ["tokenize", "vocab"]
     assert_counts_equal(result, local, ["vocab"])
     imported = done.stdout + done.stderr
-    assert "jobs.runner" in imported and "prefect" not in imported
+    assert "jobs.spark.spark_runner" in imported and "prefect" not in imported
     assert not holds_secret(imported.encode())
 
 

@@ -14,13 +14,13 @@ from pathlib import Path
 import pytest
 from planted import Planted
 
-from jobs.context import cause_of
-from jobs.launching import prepare, submit_stage
-from jobs.shipping import libraries, write_libraries
-from wvcore.errors import UserError
-from wvcore.plan import plan_run
-from wvcore.settings.loading import load_settings
-from wvcore.settings.spark import is_secret
+from jobs.spark.launching import prepare, submit_stage
+from jobs.spark.session import cause_of
+from jobs.spark.shipping import libraries, write_libraries
+from wvcore.core import UserError
+from wvcore.run.plan import plan_run
+from wvcore.run.run_file import load_settings
+from wvcore.run.settings import is_secret
 
 CONF = Path(__file__).parents[2] / "conf"
 
@@ -33,7 +33,7 @@ def test_a_profile_gives_a_line_that_sparks_own_parser_accepts(profile, tmp_path
     assert done.status == 0 and "canary" not in done.out + done.err
     words = shlex.split(done.out)
     arguments = words[next(at for at, word in enumerate(words) if word.endswith("/spark-submit")) + 1 :]
-    jvm = spark.context._jvm
+    jvm = spark.sc._jvm
     try:
         parsed = jvm.org.apache.spark.deploy.SparkSubmitArguments(
             jvm.PythonUtils.toSeq(arguments), jvm.PythonUtils.toScalaMap({"HADOOP_CONF_DIR": str(tmp_path)})
@@ -47,7 +47,9 @@ def test_a_profile_gives_a_line_that_sparks_own_parser_accepts(profile, tmp_path
     assert arguments[-3:] == [str(folder / "wvcore-run.toml"), "--until", "vocab"]
     assert load_settings(arguments[-3]) == load_settings(file, overrides=[secret])
     assert (folder / "wvcore-run.toml").stat().st_mode & 0o077 == 0
-    assert {"wvcore/report/report.html", "jobs/run.py"} <= set(zipfile.ZipFile(folder / "wvcore.zip").namelist())
+    assert {"wvcore/artifacts/report/report.html", "jobs/spark/driver.py"} <= set(
+        zipfile.ZipFile(folder / "wvcore.zip").namelist()
+    )
 
 
 def test_cluster_mode_sends_the_run_file_and_refuses_a_relative_path(tmp_path):
@@ -90,7 +92,7 @@ def test_the_local_profile_is_submitted_on_a_machine_without_java(tmp_path, monk
 def test_the_entry_script_lists_the_stages_for_a_wrong_name(tmp_path):
     (tmp_path / "text.txt").write_text("a b c\n")
     (tmp_path / "run.toml").write_text('corpus.input = "text.txt"\n')
-    command = [sys.executable, "-m", "jobs.submit", "run.toml", "--until", "vocabulary"]
+    command = [sys.executable, "-m", "jobs.train_model", "run.toml", "--until", "vocabulary"]
     done = subprocess.run(command, cwd=tmp_path, env=os.environ, capture_output=True, text=True)
     assert done.returncode == 2 and "Traceback" not in done.stderr
     assert "one of: tokenize, vocab, " in json.loads(done.stdout)["error"]
@@ -115,6 +117,8 @@ def test_secrets_are_told_from_options_that_only_name_one(key, value, secret):
 
 def test_a_submitted_run_ends_with_the_process_that_launched_it():
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
-        watching = subprocess.Popen([sys.executable, "-c", f"import jobs.submit as s; s._exit_with({parent.pid})"])
+        watching = subprocess.Popen(
+            [sys.executable, "-c", f"import jobs.spark.driver as s; s._exit_with({parent.pid})"]
+        )
         parent.kill()
         assert watching.wait(60) == 1

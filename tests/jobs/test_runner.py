@@ -7,12 +7,12 @@ import time
 
 import pytest
 
-from jobs.context import public_options, spark_options
-from jobs.preflight import judge_survey, survey_task
-from wvcore import executor
-from wvcore.errors import UserError, WvError
-from wvcore.runner import LocalRunner
-from wvcore.settings.spark import SparkSettings
+from jobs.spark.preflight import judge_survey, survey_task
+from jobs.spark.session import public_options, spark_options
+from wvcore.core import UserError, WvError
+from wvcore.core.runner import LocalRunner
+from wvcore.run import executor
+from wvcore.run.settings import SparkSettings
 
 
 @pytest.fixture(params=["local", "spark"])
@@ -121,10 +121,10 @@ def test_another_series_of_a_library_is_refused():
 
 RESTARTING = """
 from pyspark import SparkContext
-from jobs.runner import SparkRunner
+from jobs.spark.spark_runner import SparkRunner
 
 with SparkRunner(threads=1) as runner:
-    runner.context
+    runner.sc
     first = SparkContext._gateway.proc
     first.kill()
     first.wait()

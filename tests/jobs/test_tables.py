@@ -1,11 +1,11 @@
 import pytest
 
 from jobs.tables import spool_frame, with_tables_spooled
-from wvcore.corpus.stages import corpus_stage
-from wvcore.errors import UserError
-from wvcore.runner import LocalRunner
-from wvcore.settings.corpus import CorpusSettings, TokenizerSettings
-from wvcore.storage.location import Location
+from wvcore.core import Location, UserError
+from wvcore.core.runner import LocalRunner
+from wvcore.corpus.input.settings import CorpusSettings
+from wvcore.corpus.preparing import corpus_stage
+from wvcore.text.settings import TokenizerSettings
 
 
 def counts(out, corpus):

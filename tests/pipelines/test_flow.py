@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -10,13 +11,13 @@ import pyarrow.parquet as pq
 import pytest
 from nights import Team, topic_text
 
-from jobs.run import Run
-from jobs.runner import SparkRunner
-from pipelines import flow
-from pipelines.cli import execute
-from pipelines.orchestrator import flush_reports
+from jobs.spark.spark_runner import SparkRunner
+from pipelines.cli.main import execute
+from pipelines.flows import stage_tasks as flow
+from pipelines.flows.orchestrator import flush_reports
 from wvcore.artifacts.versions import Versions
-from wvcore.errors import UserError
+from wvcore.core import UserError
+from wvcore.run.execution import Run
 
 SMALL = ["--set", "models.sgns.dim=16"]
 
@@ -168,3 +169,63 @@ def test_a_passing_fault_in_promotion_is_retried(wv, team, monkeypatch):
     monkeypatch.setattr(Versions, "decide", fail_once)
     done = wv("run", "--input", "data", *SMALL, "--set", "models.sgns.sample=0", "--set", "models.sgns.window=2")
     assert (done.status, faults, team.latest()) == (0, [], "v0002")
+
+
+def test_a_lost_jvm_is_replaced_and_the_last_one_ends_before_training(wv, team, monkeypatch):
+    perform, jvms, alive_in_training = Run.perform, [], []
+
+    def losing_the_first_jvm(run, stage):
+        if stage.needs_cluster:
+            jvms.append(run.runner.sc._gateway.proc)
+        if stage.name == "vocab" and len(jvms) == 2:
+            jvms[-1].kill()
+            jvms[-1].wait()
+        if stage.name == "train:sgns":
+            jvms[-1].wait(timeout=30)
+            alive_in_training.extend(jvm.pid for jvm in jvms if jvm.poll() is None)
+        return perform(run, stage)
+
+    monkeypatch.setattr(flow, "RETRY_DELAYS", [0.0, 0.0])
+    monkeypatch.setattr(Run, "perform", losing_the_first_jvm)
+    done = wv("run", "--input", "data", *SMALL, own_spark=True)
+    assert (done.status, team.latest(), alive_in_training) == (0, "v0001", []), done.err
+    assert len({jvm.pid for jvm in jvms}) == 2 and "Trying vocab again" in done.err
+
+
+EVERY_STAGE = """
+threads = 1
+corpus = { input = "data", deduplicate = "lines", drop_words = ["t0w0"], weight = 1.5 }
+phrases = {}
+evaluation.holdout = 0.05
+models = { sgns.dim = 8, glove.dim = 8, svd.dim = 8 }
+"""
+
+
+def test_in_process_writes_what_spark_does_and_each_reuses_the_others_stages(wv, team):
+    def stages(out, *flags):
+        return json.loads(wv("run", "run.toml", "--out", out, "--json", *flags).out)["stages"]
+
+    def stored(out):
+        files = [file for pattern in ("*.parquet", "*.npy") for file in Path(out).rglob(pattern)]
+        return {file.relative_to(out): file.read_bytes() for file in files}
+
+    Path("run.toml").write_text(EVERY_STAGE)
+    assert not any(stage["reused"] for stage in stages("spark") + stages("threads", "--in-process"))
+    assert len(stored("spark")) > 30 and stored("spark") == stored("threads")
+    assert all(stage["reused"] for stage in stages("spark", "--in-process") + stages("threads"))
+
+
+def test_in_process_refuses_a_spark_table(wv, team):
+    done = wv("run", "--in-process", "--set", "corpus.table=shop.reviews")
+    assert done.status == 2 and "without --in-process" in done.err
+
+
+@pytest.mark.parametrize(("start_up", "work", "mentions"), [(1, 0, [1, 0]), (0, 1, [0])], ids=["start-up", "work"])
+def test_in_process_is_mentioned_once_and_only_if_it_would_help(wv, team, monkeypatch, start_up, work, mentions):
+    """The clock is pushed on by an hour, either outside the stages or inside one."""
+    clock, ahead, run_flow, perform = time.perf_counter, [], flow.run_flow, Run.perform
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + 3600 * sum(ahead))
+    monkeypatch.setattr(flow, "run_flow", lambda run: ahead.append(start_up) or run_flow(run))
+    monkeypatch.setattr(Run, "perform", lambda run, stage: ahead.append(work) or perform(run, stage))
+    said = [wv("run", "--input", "data", *SMALL, "--set", f"seed={seed}").err for seed in range(len(mentions))]
+    assert [text.count("--in-process") for text in said] == mentions

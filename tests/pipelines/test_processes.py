@@ -30,7 +30,9 @@ def test_a_default_run_is_quiet_and_private_and_a_rerun_starts_nothing(team):
     with Watched(team.folder, *RUN, "--json", env={"PREFECT_HOME": str(team.folder / "prefect")}) as first:
         assert first.finish() == 0, first.err
     assert json.loads(first.out)["models"]["sgns"]["promoted"]
-    ours = re.compile(r"(tokenize|vocab|sampling|train:sgns|publish:sgns): |warning: sgns trains on only")
+    ours = re.compile(
+        r"(tokenize|vocab|sampling|train:sgns|publish:sgns): |warning: sgns trains on only|Spark and Prefect took"
+    )
     assert [line for line in first.err.splitlines() if not ours.match(line)] == []
     assert "java" in first.names
     assert first.listening and all(map(is_loopback, first.listening))
@@ -75,3 +77,11 @@ def test_an_unreachable_prefect_server_gets_one_message(team, wv_process):
         done = wv_process(*RUN, cwd=team.folder, env=env)
     assert (done.status, done.out) == (1, "")
     assert done.err == "error: Cannot use the Prefect server. Check PREFECT_API_URL and its key, or unset it.\n"
+
+
+def test_in_process_imports_and_starts_neither_spark_nor_prefect(team):
+    with Watched(team.folder, *RUN, "--model", "glove", "--in-process", env={"PYTHONPROFILEIMPORTTIME": "1"}) as run:
+        assert run.finish() == 0, run.err
+    imported = set(re.findall(r"\| +(\w+)\S*$", run.err, re.MULTILINE))
+    assert "numba" in imported and not {"pyspark", "py4j", "prefect"} & imported
+    assert ("java" in run.names, run.listening, team.latest("glove")) == (False, set(), "v0001")

@@ -13,11 +13,10 @@ from nights import Team, manifest, topic_text
 from prefect.utilities.services import ServiceErrorThresholdExceeded
 from watching import BIN, Watched
 
-from pipelines import scheduled
-from pipelines.flow import reaching_the_server
-from pipelines.scheduled import cron_schedule
-from wvcore.errors import WvError
-from wvcore.storage.location import Location
+from pipelines.flows import schedules
+from pipelines.flows.schedules import cron_schedule
+from pipelines.flows.stage_tasks import reaching_the_server
+from wvcore.core import Location, WvError
 
 RUN_FILE = '[corpus]\ninput = "data"\n[models.sgns]\ndim = 16\nsample = 0\n'
 CONF = Path(__file__).parents[2] / "conf"
@@ -33,6 +32,7 @@ def team(tmp_path):
 def test_a_real_server_fires_the_schedule_and_a_later_firing_picks_up_a_file_and_an_edit(team):
     every_five_seconds = ["--cron", "* * * * * */5", "--timezone", "Asia/Tokyo"]
     env = {"PREFECT_HOME": str(team.folder / "prefect"), "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    env |= team.own_packages()
     (team.folder / "conf").mkdir()
     run_file = (team.folder / "nightly.toml").rename(team.folder / "conf/nightly.toml")
     with Watched(team.folder, "schedule", "conf/nightly.toml", *every_five_seconds, env=env) as schedule:
@@ -68,7 +68,7 @@ def test_the_work_pool_example_deploys_and_a_worker_reports_a_held_back_version(
     assert team.run(unattended=True, corpus={"input": str(team.data)}).exit_status == 3
     (team.folder / "nightly.toml").write_text(RUN_FILE.replace('"data"', f'"{team.data}"'))
     shutil.copy(CONF / "prefect.yaml", team.folder)
-    env = os.environ | {"PREFECT_API_URL": prefect_server, "WV_FOLDER": str(team.folder)}
+    env = os.environ | {"PREFECT_API_URL": prefect_server, "WV_FOLDER": str(team.folder)} | team.own_packages()
 
     def prefect(*arguments):
         done = subprocess.run([BIN / "prefect", *arguments], cwd=team.folder, env=env, capture_output=True, timeout=150)
@@ -124,9 +124,9 @@ def test_a_schedule_outlives_an_outage_of_the_users_server(monkeypatch, own_serv
         if faults:
             raise faults.pop(0)
 
-    monkeypatch.setattr(scheduled, "_serve", serving)
-    monkeypatch.setattr(scheduled, "RECONNECT_SECONDS", 0)
+    monkeypatch.setattr(schedules, "_serve", serving)
+    monkeypatch.setattr(schedules, "RECONNECT_SECONDS", 0)
     ending = pytest.raises(WvError, match="Cannot use the Prefect server") if attempts == 1 else nullcontext()
     with ending, reaching_the_server():
-        scheduled.serve("nightly", None, Location.of("nightly.toml"), own_server, "Serving")
+        schedules.serve(None, "nightly", None, Location.of("nightly.toml"), own_server, "Serving")
     assert len(tried) == attempts

@@ -18,7 +18,7 @@ import pytest
 from made_models import made
 
 import wvcore
-from wvcore.settings.loading import load_settings
+from wvcore.run.run_file import load_settings
 
 EXAMPLES = (Path(__file__).with_name("0.1.0") / "examples.md").read_text()
 TOPICS = ["king queen man woman", "cat dog a raw sentence", "ice steam solid gas water fashion", "the of new york"]
@@ -121,7 +121,9 @@ def test_the_work_pools_flow():
 
 
 def test_the_python_names_in_the_prose(folder, spark):
-    from jobs.tables import CorpusSettings, Location, spool_frame
+    from jobs.tables import spool_frame
+    from wvcore.core import Location
+    from wvcore.corpus.input.settings import CorpusSettings
     from wvcore.vectors import UnknownWordError
 
     options = {"seed": 2, "threads": 1, "max_size": 12, "tokenizer": {"kind": "whitespace"}, "phrases": {}}

@@ -9,12 +9,13 @@ from pathlib import Path
 import fsspec
 import numpy as np
 import pytest
-from nights import WithoutSpark, manifest, reused
+from nights import manifest, reused
 
 import wvcore
-from jobs.run import Run
-from wvcore.progress import log
-from wvcore.settings.loading import run_settings
+from wvcore.core import log
+from wvcore.core.runner import LocalRunner
+from wvcore.run.execution import Run
+from wvcore.run.run_file import run_settings
 
 ARCHIVE = Path(__file__).with_name("0.1.0") / "output.tar.gz"
 with tarfile.open(ARCHIVE) as _archive:
@@ -37,7 +38,7 @@ def out(tmp_path):
 
 def run(name, out, **changes):
     table = tomllib.loads(EXPECTED["runs"][name].replace("OUT", str(out)))
-    return Run(run_settings(table | {"out": str(out), "threads": 1} | changes), WithoutSpark()).complete()
+    return Run(run_settings(table | {"out": str(out), "threads": 1} | changes), LocalRunner()).complete()
 
 
 def cosines(first, second, words):

@@ -10,7 +10,7 @@ from wvcore.models.registry import KINDS
 WINDOWED = {
     "sgns": {"kind": "sgns"},
     "cbow": {"kind": "cbow"},
-    "fasttext": {"kind": "fasttext"},
+    "fasttext-skipgram": {"kind": "fasttext", "architecture": "skipgram"},
     "fasttext-cbow": {"kind": "fasttext", "architecture": "cbow"},
 }
 MODELS = {
@@ -23,8 +23,9 @@ CORPUS = Planted(tokens=60_000)
 every_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
 
 
-def test_every_kind_takes_part():
+def test_every_kind_takes_part_and_no_model_twice():
     assert {model["kind"] for model in MODELS.values()} == set(KINDS)
+    assert len({KINDS[model["kind"]](**model) for model in MODELS.values()}) == len(MODELS)
 
 
 @every_model

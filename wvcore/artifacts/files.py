@@ -10,16 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from wvcore.artifacts.model import Model
-from wvcore.errors import UserError
-from wvcore.parallel import in_parallel
-from wvcore.storage.location import Location
-from wvcore.storage.parquet import parquet_writer, read_table, write_table
-from wvcore.storage.records import Record, read_record, write_record
+from wvcore.core import Location, Record, UserError, in_parallel
+from wvcore.core.output_folder import VERSION_MANIFEST
+from wvcore.core.parquet import parquet_writer, read_table, write_table
+from wvcore.core.records import read_record, write_record
 from wvcore.text.ngrams import NgramScheme, NgramVectors
 from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import Tokenizer
 
-MANIFEST = "manifest.json"
 _FILES_AT_ONCE = 2  # each holds a block in memory
 _GROUP_BYTES = 8 << 20
 
@@ -104,11 +102,11 @@ def write_manifest(folder: Location, model: Model) -> None:
         "files": dict(zip(names, checksums, strict=True)),
     }
     body = {key: value for key, value in model.manifest.items() if not key.startswith("format")}
-    write_record(folder / MANIFEST, "model", body | layout)
+    write_record(folder / VERSION_MANIFEST, "model", body | layout)
 
 
 def read_manifest(folder: Location) -> Record:
-    return read_record(folder / MANIFEST, "model")
+    return read_record(folder / VERSION_MANIFEST, "model")
 
 
 def read_text_pipeline(folder: Location) -> TextPipeline:

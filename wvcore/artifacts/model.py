@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from wvcore.storage.records import Record
+from wvcore.core import Record
 from wvcore.text.ngrams import NgramVectors
 from wvcore.text.pipeline import TextPipeline
 

@@ -4,16 +4,15 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 
-from wvcore import __version__
-from wvcore.artifacts.files import MANIFEST, read_manifest, write_manifest, write_model_files
+from wvcore.artifacts.files import read_manifest, write_manifest, write_model_files
 from wvcore.artifacts.model import Model
-from wvcore.errors import UserError
-from wvcore.storage.location import Location
-from wvcore.storage.locks import is_locked, locked
-from wvcore.storage.records import Record, read_record, write_record
+from wvcore.core import Location, UserError, __version__
+from wvcore.core.locks import is_locked, locked
+from wvcore.core.output_folder import VERSION_MANIFEST
+from wvcore.core.records import as_dataclass, read_record, write_record
 
 _VERSION = re.compile(r"v([0-9]{4,})")
 _DECISION = re.compile(r"[0-9]{8}\.json")
@@ -25,12 +24,29 @@ def version_number(name: str) -> int:
     return int(match[1]) if match else 0
 
 
+def check_model_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", name):
+        raise UserError(f"The model name {name!r} becomes a folder, so keep to letters, digits, _ and -.")
+
+
 def _numbered(folder: Location) -> list[str]:
     return sorted((child.name for child in folder.children() if version_number(child.name)), key=version_number)
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One entry of a model's log: a version was promoted, or held back."""
+
+    version: str
+    promoted: bool
+    by: str  # "run", "import" or "hand"
+    reasons: list[str]  # why it was held back
+    at: str
+    last_number: int  # of the newest version that existed then
 
 
 @dataclass(frozen=True)
@@ -105,33 +121,32 @@ class Versions:
         names = [name for name in _numbered(self.folder / "_claims") if self._draft(name).name in present]
         idle = [self._draft(name) for name in names if not is_locked(self._writing_lock(name))]
         # By a listing, which fails loudly: many drivers answer `exists` with no when the store cannot be reached.
-        return [draft for draft in idle if draft.is_local or draft / MANIFEST not in draft.children()]
+        return [draft for draft in idle if draft.is_local or draft / VERSION_MANIFEST not in draft.children()]
 
     def locked(self) -> AbstractContextManager[object]:
         return locked(self.folder / ".lock")
 
-    def decisions(self) -> Iterator[Record]:
-        """Why each version was promoted or held back, newest first."""
-        return (read_record(file, "decision") for file in reversed(self._decision_files()))
+    def decisions(self) -> Iterator[Decision]:
+        """Newest first."""
+        return (as_dataclass(Decision, read_record(file, "decision")) for file in reversed(self._decision_files()))
 
     def decide(self, version: Location, *, promote: bool, by: str, reasons: list[str] | None = None) -> None:
-        """Act on a decision and log it. `by` is "run", "import" or "hand"."""
+        """Act on a decision and log it."""
         with self.locked():
             if not self._is_whole(version.name):
                 raise UserError(f"{version} is not there. See the versions with `wv versions`.")
             if promote:
                 (self.folder / "LATEST").write_bytes(f"{version.name}\n".encode())
             last = max((int(file.name[:8]) for file in self._decision_files()), default=0)
-            body = {"version": version.name, "promoted": promote, "by": by, "reasons": reasons or [], "at": now()}
-            # Which versions there were to choose from.
-            body["last_number"] = next(version_number(n) for n in reversed(_numbered(self.folder)) if self._is_whole(n))
-            write_record(self.folder / "_decisions" / f"{last + 1:08d}.json", "decision", body)
+            newest = next(name for name in reversed(_numbered(self.folder)) if self._is_whole(name))
+            decision = Decision(version.name, promote, by, reasons or [], now(), version_number(newest))
+            write_record(self.folder / "_decisions" / f"{last + 1:08d}.json", "decision", asdict(decision))
 
     def _decision_files(self) -> list[Location]:
         return [file for file in (self.folder / "_decisions").children() if _DECISION.fullmatch(file.name)]
 
     def _is_whole(self, name: str) -> bool:
-        return (self.folder / name / MANIFEST).exists()
+        return (self.folder / name / VERSION_MANIFEST).exists()
 
     def _index(self, stage: str, key: str) -> Location:
         return self.folder / "_keys" / f"{stage}-{key}"
@@ -145,13 +160,13 @@ class Versions:
 
     @staticmethod
     def _discard(draft: Location) -> None:
-        (draft / MANIFEST).remove()
+        (draft / VERSION_MANIFEST).remove()
         draft.remove()
 
 
 def find_version(place: Location) -> Location | None:
     """The version that a version folder or a model folder stands for; None if `place` is neither."""
-    if (place / MANIFEST).exists():
+    if (place / VERSION_MANIFEST).exists():
         return place
     versions = Versions(place)
     promoted = versions.promoted()
@@ -164,17 +179,13 @@ def versions_holding(places: Iterable[Location], out: Location) -> list[str]:
     """As NAME/vNNNN, the versions of `out` that these places are or lie in, through whatever links."""
     names = []
     for place in places:
-        for path in dict.fromkeys([place.url, _real(place).url]):
+        for path in dict.fromkeys([place.url, place.real().url]):
             parts = path.split("/")
             for at in [at for at, part in enumerate(parts) if at > 1 and version_number(part)]:
                 name = "/".join(parts[at - 1 : at + 1])
-                if _real(out / "models" / name) == _real(Location("/".join(parts[: at + 1]))):
+                if (out / "models" / name).real() == Location("/".join(parts[: at + 1])).real():
                     names.append(name)
     return list(dict.fromkeys(names))
-
-
-def _real(place: Location) -> Location:
-    return Location(os.path.realpath(place.url)) if place.is_local else place
 
 
 def models_in(out: Location) -> list[Versions]:

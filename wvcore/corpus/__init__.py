@@ -1,1 +1,1 @@
-"""Raw input: finding files, packing them into tasks and reading their text."""
+"""From input files to counts: reading, tokenizing, transforms, the vocabulary and co-occurrence."""

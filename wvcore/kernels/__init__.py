@@ -1,1 +1,1 @@
-"""The pieces that compiled kernels are built from."""
+"""Numerical building blocks: SIMD, random numbers and string tables for Numba, and exact search in NumPy."""

@@ -1,7 +1,8 @@
 """The decorators that compile kernels, with a cache that is safe on a read-only install and across edits.
 
 Numba's own cache sits beside the source and notices changes only in the defining file. Ours lives in the user's
-cache folder, under a digest of the defining module and of every wvcore module that it imports.
+cache folder, under a digest of the defining module and of every wvcore module that it imports at its top.
+That takes Numba's private classes, so pyproject.toml allows only the releases of Numba that are known to have them.
 """
 
 import ast
@@ -12,6 +13,7 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import resolve_name
 from typing import Any, TypeVar
 
 import numba
@@ -37,8 +39,11 @@ def _source_and_imports(module: str) -> tuple[str, list[str]]:
     source = loader.get_source(module) or ""
     names = []
     for node in ast.parse(source).body:
-        if isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            base = resolve_name("." * node.level + (node.module or ""), sys.modules[module].__package__)
+            names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
     packages = ("wvcore", module.partition(".")[0])
     return source, [name for name in names if name in sys.modules and name.partition(".")[0] in packages]
 
@@ -101,5 +106,5 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A piece of a kernel. Tests may call it directly."""
+    """A function that is compiled into the kernels that call it. Tests may call it directly."""
     return numba.njit(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from wvcore.core import in_parallel
 from wvcore.kernels.jit import inlined, kernel
 from wvcore.kernels.memory import CACHE_LINE_BYTES, prefetch
 from wvcore.kernels.random import random_bits
 from wvcore.kernels.simd import WIDE_BYTES, load, splat, store
-from wvcore.parallel import in_parallel
 
 _LINE_FLOATS = CACHE_LINE_BYTES // 4
 _BLOCK_ROWS = 1 << 14

@@ -12,22 +12,22 @@ _AHEAD = 16
 
 
 @inlined
-def _piece(data: np.ndarray, start: int, end: int) -> np.uint64:
+def _eight_bytes(data: np.ndarray, start: int, end: int) -> np.uint64:
     """Up to eight bytes of data[start:end] as an integer, zero-filled."""
     if start + 8 <= len(data):
-        piece = load_uint64(address(data) + start)
-        return piece if end - start >= 8 else piece & ((_ONE << np.uint64(8 * (end - start))) - _ONE)
-    piece = np.uint64(0)
+        value = load_uint64(address(data) + start)
+        return value if end - start >= 8 else value & ((_ONE << np.uint64(8 * (end - start))) - _ONE)
+    value = np.uint64(0)
     for at in range(start, end):
-        piece |= np.uint64(data[at]) << np.uint64(8 * (at - start))
-    return piece
+        value |= np.uint64(data[at]) << np.uint64(8 * (at - start))
+    return value
 
 
 @inlined
 def _hash(data: np.ndarray, start: int, end: int) -> np.uint64:
-    state = (_piece(data, start, end) + np.uint64(end - start)) * _MIXER
+    state = (_eight_bytes(data, start, end) + np.uint64(end - start)) * _MIXER
     for at in range(start + 8, end, 8):
-        state = (state ^ (state >> np.uint64(32)) ^ _piece(data, at, end)) * _MIXER
+        state = (state ^ (state >> np.uint64(32)) ^ _eight_bytes(data, at, end)) * _MIXER
     return (state ^ (state >> np.uint64(32))) * _MIXER
 
 
@@ -41,7 +41,7 @@ def _hash_spans(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, hashes: 
 def _same_tail(data: np.ndarray, start: int, end: int, text: np.ndarray, other: int, other_end: int) -> bool:
     same = end - start == other_end - other
     for at in range(8, end - start if same else 0, 8):
-        same &= _piece(data, start + at, end) == _piece(text, other + at, other_end)
+        same &= _eight_bytes(data, start + at, end) == _eight_bytes(text, other + at, other_end)
     return same
 
 
@@ -68,7 +68,7 @@ def _look_up(
         if span + _AHEAD < count:
             prefetch(address(slots) + 16 * (np.int64(hashes[span + _AHEAD] >> np.uint64(32)) & mask))
         start, end = starts[span], ends[span]
-        head, length = _piece(data, start, end), np.uint64(min(end - start, 9))
+        head, length = _eight_bytes(data, start, end), np.uint64(min(end - start, 9))
         at = np.int64(hashes[span] >> np.uint64(32)) & mask
         while True:
             entry = slot[2 * at + 1]

@@ -2,17 +2,20 @@
 
 from importlib import import_module
 
-from wvcore.models.base import ModelSettings
+from wvcore.models.glove.settings import GloveSettings
+from wvcore.models.svd.settings import SvdSettings
+from wvcore.models.word2vec.settings import CbowSettings, FastTextSettings, SkipGramSettings
+from wvcore.training.interface import Fitted, ModelSettings, TrainingJob
 
-KINDS = {
-    "sgns": "word2vec.settings:SkipGramSettings",
-    "cbow": "word2vec.settings:CbowSettings",
-    "fasttext": "word2vec.settings:FastTextSettings",
-    "glove": "glove.settings:GloveSettings",
-    "svd": "svd.settings:SvdSettings",
+KINDS: dict[str, type[ModelSettings]] = {
+    "sgns": SkipGramSettings,
+    "cbow": CbowSettings,
+    "fasttext": FastTextSettings,
+    "glove": GloveSettings,
+    "svd": SvdSettings,
 }
 
 
-def settings_class(kind: str) -> type[ModelSettings]:
-    module, name = KINDS[kind].split(":")
-    return getattr(import_module(f"wvcore.models.{module}"), name)
+def fit(settings: ModelSettings, job: TrainingJob) -> Fitted:
+    """A family's kernels are imported only when it trains."""
+    return import_module(f"wvcore.models.{settings.family}.fitting").fit(settings, job)

@@ -4,13 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from wvcore.analysis.comparison import ANCHORS, FEWEST_ANCHORS, Pairing
 from wvcore.artifacts.model import Model
 from wvcore.artifacts.versions import Versions, find_version
-from wvcore.errors import UserError
-from wvcore.release.comparison import ANCHORS, FEWEST_ANCHORS, Pairing
-from wvcore.settings.run import RunSettings
-from wvcore.storage.location import Location
-from wvcore.storage.records import Record
+from wvcore.core import Location, Record, UserError
+from wvcore.release.settings import ReleaseSections
 from wvcore.vectors import load
 
 _MEASURED_WORDS = 10_000
@@ -20,7 +18,7 @@ _BLOCK_ROWS = 1 << 13
 class Reference:
     """What a model is aligned to. A model folder stands for whichever version is promoted at the time of publishing."""
 
-    def __init__(self, run: RunSettings, own: Versions) -> None:
+    def __init__(self, run: ReleaseSections, own: Versions) -> None:
         self._settings = run.alignment
         self.place = Location.of(run.alignment.to) if run.alignment.to else own.folder
         self._is_of_run = self.place in [own.folder.parent / name for name in run.models]
@@ -28,11 +26,9 @@ class Reference:
         if not run.alignment.enabled:
             self.identity = None
         elif not self._is_of_run and find_version(self.place) is None:
-            with self.place.on_store() as (store, path):
-                details = store.info(path) if store.isfile(path) else None
-            if details is None:
+            if not self.place.is_file():
                 raise UserError(f"alignment.to is {self.place}, and no model is there. Name a model or a vector file.")
-            self.identity = [str(self.place), *(str(details.get(key)) for key in ("size", "mtime", "ETag", "etag"))]
+            self.identity = self.place.identity()
 
     def resolve(self) -> Location | None:
         """A version or a vector file. None before a model of this run has a promoted version."""

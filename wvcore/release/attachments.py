@@ -3,18 +3,14 @@
 from collections import Counter
 
 from wvcore.artifacts.model import Model
-from wvcore.errors import UserError
-from wvcore.runner import LocalRunner, Runner
-from wvcore.settings.release import ListedExport, ListedNeighbors
-from wvcore.settings.run import RunSettings
-from wvcore.storage.location import Location
-from wvcore.storage.records import Record
-from wvcore.vectors import Vectors
+from wvcore.core import Location, Record, Runner, UserError
+from wvcore.core.runner import LocalRunner
+from wvcore.release.settings import ListedExport, ListedNeighbors, ReleaseSections
 
 FOLDER = "exports"
 
 
-def require_models(run: RunSettings, setting: str, names: list[str]) -> None:
+def require_models(run: ReleaseSections, setting: str, names: list[str]) -> None:
     if unknown := [name for name in names if name not in run.models]:
         raise UserError(f"{setting} names {unknown[0]!r}, which is no model of this run. Use: {', '.join(run.models)}.")
 
@@ -22,7 +18,7 @@ def require_models(run: RunSettings, setting: str, names: list[str]) -> None:
 class Attachments:
     """Those of one model. Constructing it refuses what is known to be wrong, before any training."""
 
-    def __init__(self, run: RunSettings, name: str) -> None:
+    def __init__(self, run: ReleaseSections, name: str) -> None:
         require_models(run, "exports.models", [model for one in run.exports for model in one.models])
         require_models(run, "neighbors.models", [model for one in run.neighbors for model in one.models])
         self._exports = [one for one in run.exports if name in (one.models or [name])]
@@ -33,24 +29,24 @@ class Attachments:
             if count > 1:
                 raise UserError(f"{count} exports of {name} would be written as {file}. Give each its own `name`.")
         for one in self._exports:
-            from wvcore.formats.exporting import check_options
+            from wvcore.vectors.exchange.exporting import check_options
 
             check_options(one)
-        self.described = {one.file: one.model_dump(exclude={"name", "models", "distributed"}) for one in listed}
+        self.described = {one.file: one.keyed("name", "models", "distributed") for one in listed}
         self.needs_cluster = any(table.distributed for table in self._tables)
 
     def write(self, version: Location, model: Model, runner: Runner) -> Record:
         """`version` already holds the vectors. Returns each file's settings and counts."""
         written = {}
         for one in self._exports:
-            from wvcore.formats.exporting import export
+            from wvcore.vectors.exchange.exporting import export
 
-            written[one.file] = export(Vectors(model), version / FOLDER / one.file, one)
+            written[one.file] = export(model, version / FOLDER / one.file, one)
         for table in self._tables:
-            from wvcore.batch.neighbors import write_neighbor_table
+            from wvcore.analysis.batch.neighbor_table import write_neighbor_table
 
             where = runner if table.distributed else LocalRunner(self._threads)
-            written[table.file] = write_neighbor_table(version, version / FOLDER / table.file, table, where)
+            written[table.file] = write_neighbor_table(table, version, version / FOLDER / table.file, where)
         return {
             file: {"settings": self.described[file]} | outcome | {"path": f"{FOLDER}/{file}"}
             for file, outcome in written.items()

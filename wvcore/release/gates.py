@@ -4,16 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from wvcore.analysis.comparison import Pairing, spread
+from wvcore.analysis.evaluation.scoring import Scores, scores_on, stored_scores
+from wvcore.analysis.evaluation.sets import read_sets
 from wvcore.artifacts.files import read_manifest, read_model
-from wvcore.errors import UserError
-from wvcore.evaluation.sets import read_sets
-from wvcore.progress import log
+from wvcore.core import Location, Record, UserError, log
 from wvcore.release.attachments import require_models
-from wvcore.release.comparison import Pairing, spread
-from wvcore.release.scores import Scores, scores_on, stored_scores
-from wvcore.settings.run import RunSettings
-from wvcore.storage.location import Location
-from wvcore.storage.records import Record
+from wvcore.release.settings import ReleaseSections
 
 # Losing more of the tokens or words than this, with no setting changed, suggests that input went missing.
 COLLAPSE = 0.5
@@ -26,7 +23,7 @@ _HELD_OUT_SETS = ["holdout_hit_rate", "holdout_auc"]
 class Gates:
     """Those of one model. `sets` names the evaluation files that the run scores."""
 
-    def __init__(self, run: RunSettings, name: str, sets: list[str]) -> None:
+    def __init__(self, run: ReleaseSections, name: str, sets: list[str]) -> None:
         require_models(run, "gates.models", list(run.gates.models))
         self._name, self._limits, self._evaluation = name, run.gates.limits(name), run.evaluation
         self._sets = sets + (_HELD_OUT_SETS if run.evaluation.holdout else [])

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
+from wvcore.analysis.evaluation.scoring import stored_scores
 from wvcore.artifacts.files import read_manifest
 from wvcore.artifacts.versions import Versions
-from wvcore.errors import UserError
-from wvcore.progress import log
-from wvcore.release.scores import stored_scores
-from wvcore.storage.records import Record
+from wvcore.core import Record, UserError, log
 
 
 def history(versions: Versions) -> Iterator[Record]:
@@ -17,7 +15,7 @@ def history(versions: Versions) -> Iterator[Record]:
     except UserError as error:
         log.warning("%s", error)
         promoted = None
-    last_decisions = {one["version"]: one for one in reversed(list(versions.decisions()))}
+    reasons = {one.version: one.reasons for one in reversed(list(versions.decisions()))}
     for version in versions.all():
         try:
             manifest = read_manifest(version)
@@ -28,7 +26,7 @@ def history(versions: Versions) -> Iterator[Record]:
             "version": version.name,
             "path": str(version),
             "promoted": version == promoted,
-            "held_back_for": [] if version == promoted else last_decisions.get(version.name, {}).get("reasons", []),
+            "held_back_for": [] if version == promoted else reasons.get(version.name, []),
             **{key: manifest.get(key) for key in ("created", "kind", "words", "dim", "alignment")},
             "tokens": (manifest.get("corpus") or {}).get("tokens"),
             "scores": stored_scores(manifest),

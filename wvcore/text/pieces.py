@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from tokenizers import Tokenizer
 
-from wvcore.errors import UserError
+from wvcore.core import UserError
 
 _BATCH_WORDS = 20_000
 

@@ -6,13 +6,13 @@ import threading
 from collections.abc import Callable
 from importlib import metadata
 
-from wvcore.errors import UserError
+from wvcore.core import UserError
 
 Segment = Callable[[str], list[str]]
 
 PACKAGES = {"chinese": ("rjieba",), "japanese": ("fugashi", "unidic-lite")}
 # MeCab fails on very long input, and no real clause comes near this.
-_LONGEST_RUN = 4096
+_LONGEST_CLAUSE = 4096
 
 
 def versions(kind: str) -> list[str]:
@@ -33,9 +33,9 @@ def _japanese() -> Segment:
     tagger = fugashi.GenericTagger(f'-Owakati -d "{folder}" -r "{os.path.join(folder, "mecabrc")}"')
     lock = threading.Lock()
 
-    def segment(run: str) -> list[str]:
+    def segment(clause: str) -> list[str]:
         with lock:
-            parts = [tagger.parse(run[at : at + _LONGEST_RUN]) for at in range(0, len(run), _LONGEST_RUN)]
+            parts = [tagger.parse(clause[at : at + _LONGEST_CLAUSE]) for at in range(0, len(clause), _LONGEST_CLAUSE)]
         return " ".join(parts).split()
 
     return segment

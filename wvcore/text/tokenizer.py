@@ -6,12 +6,13 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pyarrow as pa
 
-from wvcore.errors import UserError
-from wvcore.storage.records import Record
+from wvcore.core import Record, UserError
+from wvcore.core.records import without_defaults
 from wvcore.text import segmenters
 
 # Part of every pack's key: raise it when any text would give other tokens.
 RULES_VERSION = 2
+ALWAYS_KEYED = "kind lowercase turkish keep_markup"
 _ASCII_SPACE = b" \t\n\r\v\f"
 
 
@@ -25,7 +26,8 @@ class Tokenizer:
     keep_markup: bool = False
 
     def to_record(self) -> Record:
-        return asdict(self)
+        """Part of keys, so it follows the rule of `Section`."""
+        return without_defaults(asdict(self), asdict(Tokenizer()), ALWAYS_KEYED.split())
 
     @classmethod
     def from_record(cls, record: Record) -> "Tokenizer":
@@ -97,10 +99,10 @@ class Tokenizer:
         text = "\n".join(chunks.to_numpy(zero_copy_only=False)) + "\n"
         if self.finds_words:
             segmented = self.kind in segmenters.PACKAGES
-            text = " ".join(words.find_words(words.normalize(text), whole_cjk_runs=segmented))
+            text = " ".join(words.find_words(words.normalize(text), whole_cjk_clauses=segmented))
             if segmented:
                 segment = segmenters.segmenter(self.kind)
-                text = words.CJK_RUN.sub(lambda run: " ".join(segment(run[0])), text)
+                text = words.CJK_CLAUSE.sub(lambda clause: " ".join(segment(clause[0])), text)
         else:
             text = words.OTHER_SPACE.sub(" ", text.replace("\ufeff", "")).replace("\n", " \n ")
         text = words.lower(text, self.turkish) if self.lowercase else text

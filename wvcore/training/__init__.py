@@ -1,1 +1,1 @@
-"""What every trainer shares: the outer loop, its input and its checkpoints."""
+"""What every model shares: the interface that it provides, the outer loop, checkpoints and the train stage."""

@@ -8,9 +8,8 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from wvcore.progress import log
-from wvcore.storage.location import Location
-from wvcore.storage.records import read_record, write_record
+from wvcore.core import Location, log
+from wvcore.core.records import read_record, write_record
 
 _RECORD = "checkpoint.json"
 _BLOCK_BYTES = 1 << 24

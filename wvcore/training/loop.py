@@ -11,10 +11,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from wvcore.errors import DivergedError, UserError
-from wvcore.progress import log, track
-from wvcore.storage.cache import read_ahead
-from wvcore.storage.location import Location
+from wvcore.core import Location, UserError, log, track
+from wvcore.core.disk_cache import read_ahead
+from wvcore.core.errors import DivergedError
 from wvcore.training.checkpoints import Checkpoints, Cursor
 
 # A loss this many times an untrained model's has blown up: in one unit, over an epoch, or over the last epoch.

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from wvcore.artifacts.model import Model
-from wvcore.errors import UserError
-from wvcore.parallel import in_parallel
+from wvcore.core import UserError, in_parallel
 from wvcore.vectors.index import WordIndex
 
 Weighting = Literal["mean", "frequency"]

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wvcore.errors import UserError
+from wvcore.core import UserError
 
 # Building a dictionary costs about as much as this many scans, and a single command never needs that many.
 _SCANS_BEFORE_DICTIONARY = 12
@@ -72,8 +72,8 @@ class WordIndex:
         near = np.flatnonzero(abs(pc.utf8_length(self._words).to_numpy() - len(word)) <= 2)
         words = pc.utf8_lower(self._words.take(near))
         shared = np.zeros(len(near), np.int16)
-        for piece in {word[at : at + 2] for at in range(min(len(word), 16))} | set(word[:6]):
-            shared += pc.match_substring(words, piece).to_numpy(zero_copy_only=False)
+        for letters in {word[at : at + 2] for at in range(min(len(word), 16))} | set(word[:6]):
+            shared += pc.match_substring(words, letters).to_numpy(zero_copy_only=False)
         shortlist = self.spell(near[np.argsort(-shared, kind="stable")[:_SPELLING_SHORTLIST]])
         likeness = {other: difflib.SequenceMatcher(None, word, other.lower()).ratio() for other in shortlist}
         return [other for other in sorted(likeness, key=lambda w: -likeness[w])[:count] if likeness[other] >= 0.65]

@@ -12,10 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from wvcore.artifacts.model import Model
-from wvcore.errors import UserError
-from wvcore.progress import log
-from wvcore.storage.location import Location
-from wvcore.vectors import search
+from wvcore.artifacts.saving import check_target, save_version
+from wvcore.core import Location, UserError, log
+from wvcore.kernels import search
 from wvcore.vectors.index import UnknownWordError
 from wvcore.vectors.lexicon import Lexicon
 
@@ -78,13 +77,10 @@ class Vectors:
 
     def save(self, folder: str | os.PathLike[str]) -> str:
         """Store the model as the next, promoted version in a folder such as out/models/NAME; return its path."""
-        from wvcore.formats.importing import store
-        from wvcore.vectors.loading import check_target
-
         check_target(Location.of(folder) / "LATEST", Location.of(folder))
         # These describe the folder that the model came from, and would not hold in the new one.
         manifest = {key: value for key, value in self.model.manifest.items() if key not in _OF_ITS_FOLDER}
-        return str(store(replace(self.model, manifest=manifest), Location.of(folder)))
+        return str(save_version(replace(self.model, manifest=manifest), Location.of(folder)))
 
     def similarity(self, first: Query, second: Query) -> float:
         """The cosine of two words or vectors."""

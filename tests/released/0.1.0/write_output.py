@@ -12,12 +12,12 @@ from pathlib import Path
 
 import fsspec
 import numpy as np
-
-import wvcore
 from jobs.run import Run
-from pipelines.cli import execute
 from wvcore.runner import LocalRunner
 from wvcore.settings.loading import run_settings
+
+import wvcore
+from pipelines.cli import execute
 from wvcore.training.checkpoints import Checkpoints
 
 TOPICS = [

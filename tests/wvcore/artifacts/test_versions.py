@@ -8,8 +8,7 @@ import pytest
 from wvcore.artifacts import versions as module
 from wvcore.artifacts.model import Model
 from wvcore.artifacts.versions import Versions, find_version
-from wvcore.errors import UserError
-from wvcore.storage.location import Location
+from wvcore.core import Location, UserError
 from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import VERBATIM
 

@@ -3,11 +3,12 @@
 import tempfile
 from collections import Counter
 
-from wvcore.corpus.stages import corpus_stage
-from wvcore.runner import LocalRunner
-from wvcore.settings.corpus import CorpusSettings, TokenizerSettings
-from wvcore.storage.location import Location
-from wvcore.storage.stage import in_order
+from wvcore.core import Location
+from wvcore.core.runner import LocalRunner
+from wvcore.core.stage import in_order
+from wvcore.corpus.input.settings import CorpusSettings
+from wvcore.corpus.preparing import corpus_stage
+from wvcore.text.settings import TokenizerSettings
 
 
 class Built:

@@ -6,12 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from read_back import Built, build, saved
 
-from wvcore.corpus import encoder
-from wvcore.corpus.batch import Batch
-from wvcore.corpus.stages import memory_stage
-from wvcore.errors import UserError
-from wvcore.settings.corpus import TokenizerSettings
-from wvcore.storage.location import Location
+from wvcore.core import Location, UserError
+from wvcore.corpus.input.batch import Batch
+from wvcore.corpus.tokenizing import encoder
+from wvcore.corpus.tokenizing.from_memory import MemoryStage
 from wvcore.text import words
 from wvcore.text.tokenizer import Tokenizer, as_strings
 
@@ -67,13 +65,13 @@ def test_an_overlong_token_is_dropped_and_counted(tmp_path):
 
 def test_unsegmented_text_gets_a_warning(tmp_path, monkeypatch):
     warnings = []
-    monkeypatch.setattr("wvcore.progress.log.warning", warnings.append)
+    monkeypatch.setattr("wvcore.core.progress.log.warning", warnings.append)
     assert build(saved(tmp_path / "zh.txt", "我爱北京")).lines == ["我 爱 北 京"]
     assert "tokenizer.kind" in warnings[0]
 
 
 def in_memory(tmp_path, documents):
-    return Built(memory_stage(Location.of(tmp_path), documents, TokenizerSettings()))
+    return Built(MemoryStage(Location.of(tmp_path), documents, Tokenizer()))
 
 
 def test_texts_in_memory(tmp_path):

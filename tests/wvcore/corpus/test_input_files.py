@@ -4,9 +4,9 @@ import fsspec
 import pytest
 from read_back import build, saved
 
-from wvcore.corpus import pieces
-from wvcore.errors import UserError
-from wvcore.runner import LocalRunner
+from wvcore.core import UserError
+from wvcore.core.runner import LocalRunner
+from wvcore.corpus.input import extents
 
 
 def test_any_name_is_read_once(tmp_path):
@@ -69,15 +69,15 @@ def test_input_and_output_on_a_store(tmp_path):
 
 
 def test_small_files_share_tasks():
-    from wvcore.corpus.listing import InputFile
-    from wvcore.storage.location import Location
+    from wvcore.core import Location
+    from wvcore.corpus.input.listing import InputFile
 
     files = [InputFile(Location(f"/in/{number}.txt"), 500, "", False) for number in range(100_000)]
-    assert len(pieces.group_pieces(pieces.pieces_of(files))) < 20
+    assert len(extents.group_extents(extents.extents_of(files))) < 20
 
 
 def test_only_new_and_displaced_files_are_tokenized_again(tmp_path, monkeypatch):
-    monkeypatch.setattr(pieces, "PACK_BYTES", 8500)
+    monkeypatch.setattr(extents, "PACK_BYTES", 8500)
     folder, out = tmp_path / "in", tmp_path / "out"
     for name in "bcdefg":
         saved(folder / name, name)
@@ -98,7 +98,7 @@ def test_only_new_and_displaced_files_are_tokenized_again(tmp_path, monkeypatch)
 
 
 def test_packs_have_the_same_bytes_wherever_they_are_made(tmp_path, monkeypatch, spark):
-    monkeypatch.setattr(pieces, "PACK_BYTES", 5000)
+    monkeypatch.setattr(extents, "PACK_BYTES", 5000)
     file = saved(tmp_path / "a.txt", "".join(f"Wörd {number}\n" for number in range(2000)))
     made = []
     for out, runner in ((tmp_path / "one", LocalRunner(1)), (tmp_path / "two", spark)):

@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 import pytest
 from read_back import build, saved
 
-from wvcore.corpus import opened, pieces, streams
-from wvcore.corpus.formats import delimited
-from wvcore.errors import UserError
+from wvcore.core import UserError
+from wvcore.corpus.input import extents, streams
+from wvcore.corpus.input import open_extent as opened
+from wvcore.corpus.input.formats import delimited
 
 
 def as_table(rows, **dialect):
@@ -76,7 +77,7 @@ def test_cutting_a_file_loses_and_doubles_nothing(tmp_path, monkeypatch, name, c
     texts = [f'é{number}, "x", y\nb,c{" w" * generator.randrange(40)}' for number in range(300)]
     file = saved(tmp_path / name, FORMATS[name](texts))
     whole = build(file, context=context)
-    monkeypatch.setattr(pieces, "PACK_BYTES", 3100)
+    monkeypatch.setattr(extents, "PACK_BYTES", 3100)
     monkeypatch.setattr(delimited, "CUT_STEP", 600)
     monkeypatch.setattr(streams, "BLOCK_BYTES", 97)
     cut = build(file, context=context)
@@ -119,7 +120,7 @@ def test_other_encodings_are_named_never_guessed(tmp_path, name, encoding):
 )
 def test_damage_is_located_and_then_refused(tmp_path, monkeypatch, name, head, good, bad, reason):
     file = saved(tmp_path / name, head + good * 900 + bad + good * 50)
-    monkeypatch.setattr(pieces, "PACK_BYTES", file.stat().st_size // 2 + 1)
+    monkeypatch.setattr(extents, "PACK_BYTES", file.stat().st_size // 2 + 1)
     built = build(file)
     assert built.counts == {"x": 950 + (name == "a.txt")}
     assert built.summary["dropped"] == {f"damaged records ({reason})": 1}

@@ -9,9 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 from read_back import build, saved
 
-from wvcore.corpus import opened, streams
-from wvcore.corpus.formats import parquet
-from wvcore.errors import UserError
+from wvcore.core import UserError
+from wvcore.corpus.input import open_extent as opened
+from wvcore.corpus.input import streams
+from wvcore.corpus.input.formats import parquet_rows as parquet
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 from read_back import build, saved
 
-from wvcore.corpus import duplicates, pieces, streams
-from wvcore.errors import UserError
-from wvcore.shards import writer
+from wvcore.core import UserError
+from wvcore.corpus.input import extents, streams
+from wvcore.corpus.shards import writer
+from wvcore.corpus.transforms import duplicates
 
 NOW = datetime.datetime.now(datetime.UTC).replace(tzinfo=None, microsecond=0)
 ROWS = [
@@ -72,7 +73,7 @@ def test_filter_on_partition_folders(tmp_path):
 
 @pytest.mark.parametrize(("name", "as_time"), [("csv", False), ("jsonl", True), ("parquet", True), ("parquet", False)])
 def test_events_become_sequences(tmp_path, monkeypatch, spark, name, as_time):
-    monkeypatch.setattr(pieces, "PACK_BYTES", 16_000)
+    monkeypatch.setattr(extents, "PACK_BYTES", 16_000)
     generator, expected = random.Random(0), defaultdict(list)
     events = [{"user": generator.randrange(9), "at": generator.randrange(120), "item": f"It {n}"} for n in range(300)]
     for event in sorted(events, key=lambda event: event["at"]):
@@ -107,9 +108,9 @@ def test_word_lists(tmp_path):
 
 @pytest.mark.parametrize("unit", ["documents", "lines"])
 def test_only_first_copies_are_kept(tmp_path, monkeypatch, unit):
-    monkeypatch.setattr(pieces, "PACK_BYTES", 5000)
+    monkeypatch.setattr(extents, "PACK_BYTES", 5000)
     monkeypatch.setattr(duplicates, "_PARTITION_TOKENS", 200)
-    monkeypatch.setattr(writer, "RUN_TOKENS", 2)
+    monkeypatch.setattr(writer, "FRAGMENT_TOKENS", 2)
     monkeypatch.setattr(writer, "GROUP_TOKENS", 25)
     generator = random.Random(0)
     texts = [" ".join(generator.choices("ab", k=3)) + "\n" + generator.choice("cde") for _ in range(150)]
@@ -123,7 +124,7 @@ def test_only_first_copies_are_kept(tmp_path, monkeypatch, unit):
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("context", ["line", "paragraph"])
 def test_a_document_of_plain_text_is_its_context(tmp_path, monkeypatch, context, end):
-    monkeypatch.setattr(pieces, "PACK_BYTES", 500)
+    monkeypatch.setattr(extents, "PACK_BYTES", 500)
     monkeypatch.setattr(streams, "BLOCK_BYTES", 37)
     generator = random.Random(0)
     texts = [" ".join(generator.choices("abc", k=3)) for _ in range(150)]

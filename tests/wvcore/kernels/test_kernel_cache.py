@@ -26,7 +26,18 @@ def run(tmp_path):
     return run
 
 
-def test_cache_follows_an_inlined_piece_and_stays_out_of_the_install(run, tmp_path):
+@pytest.mark.parametrize(
+    ("statement", "name"),
+    [
+        ("from demo.piece import piece", "piece"),
+        ("from .piece import piece", "piece"),
+        ("from . import piece", "piece.piece"),
+        ("import demo.piece", "demo.piece.piece"),
+    ],
+)
+def test_cache_follows_an_inlined_piece_and_stays_out_of_the_install(run, tmp_path, statement, name):
+    whole = WHOLE.replace("from demo.piece import piece", statement).replace("return piece", f"return {name}")
+    (tmp_path / "demo/whole.py").write_text(whole)
     assert [run(tmp_path / "cache"), run(tmp_path / "cache")] == [(1, 0), (1, 1)]
     (tmp_path / "demo/piece.py").write_text(PIECE.format(2))
     assert run(tmp_path / "cache") == (2, 0)

@@ -4,7 +4,7 @@ from nights import Team, manifest, reused, topic_text
 from scipy.linalg import orthogonal_procrustes
 
 import wvcore
-from wvcore.errors import UserError
+from wvcore.core import UserError
 
 OFF = {"enabled": False}
 

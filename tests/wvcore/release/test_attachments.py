@@ -5,7 +5,7 @@ from gensim.models import KeyedVectors
 from nights import manifest, reused
 
 import wvcore
-from wvcore.errors import UserError
+from wvcore.core import UserError
 
 LISTED = {"exports": [{"format": "word2vec-binary"}], "neighbors": {"k": 3}}
 

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from nights import manifest, reused, topic_text
 
-from wvcore.errors import UserError
+from wvcore.artifacts.report.summary import summary_markdown
+from wvcore.core import Location, UserError
 from wvcore.release.promotion import promote_by_hand
-from wvcore.report import summary_markdown
-from wvcore.storage.location import Location
 
 
 def shuffled(text):
@@ -129,10 +128,8 @@ def test_a_held_version_stays_held_through_a_rollback_until_it_is_promoted_by_ha
 def test_a_run_killed_before_it_promoted_respects_a_rollback_made_since(team):
     team.run()
     team.run(seed=2)
-    killed = team.plan(seed=3)
-    for stage in killed.plan.stages:
-        killed.perform(stage)
-    killed.close()
+    with team.plan(seed=3) as killed:
+        killed.perform_all(killed.plan.stages)
     roll_to(team.version(1))
     team.run(seed=3)
     assert team.latest() == "v0001"

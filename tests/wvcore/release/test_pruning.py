@@ -4,13 +4,12 @@ import uuid
 import pytest
 from nights import Team, manifest, reused, topic_text
 
-from wvcore.errors import UserError
+from wvcore.artifacts.verification import verify
+from wvcore.core import Location, UserError
+from wvcore.corpus.shards import corpus_stage as corpus_stages
 from wvcore.release import pruning
 from wvcore.release.promotion import promote_by_hand
 from wvcore.release.pruning import prune
-from wvcore.release.verification import verify
-from wvcore.shards import stages as corpus_stages
-from wvcore.storage.location import Location
 
 EVERY_STAGE = {
     "phrases": {},
@@ -62,7 +61,8 @@ def test_the_promoted_version_and_the_last_runs_are_kept(team):
     for seed in (1, 2, 3, 4, 2):
         team.run(seed=seed)
     promote_by_hand(Location.of(team.version(1)))
-    pruned(team, 0)
+    kept = {version.name: reason for version, reason in pruned(team, 0).kept.items()}
+    assert kept == {"v0001": pruning.Kept.PROMOTED, "v0002": pruning.Kept.LAST_RUN}
     assert team.versions() == ["v0001", "v0002"]
     assert all(reused(team.run(seed=2)).values())
     team.run(seed=5)
@@ -170,14 +170,14 @@ def test_a_version_published_during_the_listing_is_left_alone(team, monkeypatch)
     *training, publishing = run.plan.stages
     for stage in training:
         run.perform(stage)
-    wanted = pruning._Pruning._wanted
+    wanted = pruning._Pruning._reasons_to_keep
 
     def publishing_meanwhile(*arguments):
-        found = list(wanted(*arguments))
+        found = wanted(*arguments)
         run.perform(publishing)
         return found
 
-    monkeypatch.setattr(pruning._Pruning, "_wanted", publishing_meanwhile)
+    monkeypatch.setattr(pruning._Pruning, "_reasons_to_keep", publishing_meanwhile)
     pruned(team, 3)
     assert team.versions() == ["v0001", "v0002"]
     assert run.complete().outcomes["sgns"].promoted

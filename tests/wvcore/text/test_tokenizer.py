@@ -5,7 +5,7 @@ import unicodedata
 import pyarrow as pa
 import pytest
 
-from wvcore.errors import UserError
+from wvcore.core import UserError
 from wvcore.text import segmenters
 from wvcore.text.tokenizer import VERBATIM, Tokenizer
 

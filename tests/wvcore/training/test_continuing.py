@@ -6,9 +6,9 @@ from gensim.models import KeyedVectors
 from planted import Planted
 
 import wvcore
-from wvcore.plan import plan_run
-from wvcore.runner import LocalRunner
-from wvcore.settings.loading import run_settings
+from wvcore.core.runner import LocalRunner
+from wvcore.run.plan import plan_run
+from wvcore.run.run_file import run_settings
 
 OLD, NEW = Planted(tokens=60_000), Planted(tokens=40_000, seed=1)
 

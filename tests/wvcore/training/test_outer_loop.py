@@ -4,8 +4,8 @@ import time
 import numpy as np
 import pytest
 
-from wvcore.errors import DivergedError
-from wvcore.storage.location import Location
+from wvcore.core import Location
+from wvcore.core.errors import DivergedError
 from wvcore.training.checkpoints import Checkpoints
 from wvcore.training.loop import Loss, run_epochs
 

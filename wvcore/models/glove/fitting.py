@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from wvcore.cooccurrence.stage import CooccurrenceStage
-from wvcore.cooccurrence.tiling import Tiling
+from wvcore.corpus.cooccurrence.pair_counts import CooccurrenceStage
+from wvcore.corpus.cooccurrence.tiling import Tiling
 from wvcore.kernels.random import seeds
 from wvcore.kernels.rows import fill_uniform
-from wvcore.models.base import Fitted, TrainingJob
 from wvcore.models.glove.settings import GloveSettings
 from wvcore.models.glove.step import BIAS, BIAS_SQUARES, ROW_SQUARES
 from wvcore.models.glove.trainer import SIDES, GloveTrainer
 from wvcore.training.continuing import inherit
+from wvcore.training.interface import Fitted, TrainingJob
 from wvcore.training.loop import run_epochs
 
 

@@ -4,13 +4,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from wvcore.cooccurrence.settings import CountSettings
-from wvcore.models.base import Fitted, IterativeSettings, TrainingJob
+from wvcore.models.count_based import CountBasedSettings
+from wvcore.training.interface import IterativeSettings
 
 _X_MAX, _ALPHA, _RATE = 10.0, 0.75, 0.2
 
 
-class GloveSettings(CountSettings, IterativeSettings):
+class GloveSettings(CountBasedSettings, IterativeSettings):
+    family, algorithm_version = "glove", 2
+    always_keyed = "decay x_max alpha adagrad vectors"
     kind: Literal["glove"] = "glove"
     epochs: int = Field(15, ge=1, le=100_000)
     decay: bool = True
@@ -27,8 +29,3 @@ class GloveSettings(CountSettings, IterativeSettings):
     def memory_bytes(self, words: int) -> int:
         # Both sides and their sum, and under per-coordinate AdaGrad as much again for each side.
         return (3 if self.adagrad == "row" else 5) * words * self.dim * 4
-
-    def fit(self, job: TrainingJob) -> Fitted:
-        from wvcore.models.glove.fitting import fit
-
-        return fit(self, job)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from wvcore.cooccurrence.table import Table, Tile, Triples
+from wvcore.core import Location
+from wvcore.corpus.cooccurrence.count_table import CountTable, Tile, Triples
 from wvcore.kernels.rows import aligned_table
 from wvcore.models.glove.settings import GloveSettings
 from wvcore.models.glove.step import BIAS, SCALARS, Rates, Side, targets_and_weights, train_cells
-from wvcore.storage.location import Location
 from wvcore.training.loop import Loss, Turn
 
 SIDES = ("word", "context")
@@ -20,7 +20,7 @@ class GloveTrainer:
 
     measure = "cells"
 
-    def __init__(self, settings: GloveSettings, table: Table, seed: int) -> None:
+    def __init__(self, settings: GloveSettings, table: CountTable, seed: int) -> None:
         """Vectors and biases start at zero."""
         self._settings, self._table, self._seed = settings, table, seed
         self.epochs, self.learning_rate = settings.epochs, settings.learning_rate or settings.default_rate()

@@ -4,15 +4,14 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
-from wvcore.cooccurrence.pmi import Pmi, Totals
-from wvcore.cooccurrence.stage import CooccurrenceStage
-from wvcore.errors import UserError
-from wvcore.models.base import Fitted, TrainingJob
+from wvcore.core import UserError, log, track
+from wvcore.core.machine import memory_limit
+from wvcore.corpus.cooccurrence.pair_counts import CooccurrenceStage
+from wvcore.corpus.cooccurrence.pmi import Pmi, Totals
 from wvcore.models.svd.matrix import PpmiMatrix
 from wvcore.models.svd.settings import SvdSettings
 from wvcore.models.svd.subspace import factorize, passes
-from wvcore.progress import log, track
-from wvcore.training.memory import memory_limit
+from wvcore.training.interface import Fitted, TrainingJob
 
 
 def _scaled(table: np.ndarray, positions: np.ndarray, values: np.ndarray, power: float, dim: int) -> np.ndarray:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.cooccurrence.pmi import Pmi
-from wvcore.cooccurrence.table import Table, Tile
+from wvcore.core.disk_cache import read_ahead
+from wvcore.corpus.cooccurrence.count_table import CountTable, Tile
+from wvcore.corpus.cooccurrence.pmi import Pmi
 from wvcore.kernels.jit import kernel
 from wvcore.kernels.memory import address, pointer
 from wvcore.kernels.rows import add_scaled, prefetch_row
-from wvcore.storage.cache import read_ahead
 
 _AHEAD = 8  # cells between a prefetch and its use
 
@@ -44,7 +44,7 @@ def _add_product(
 class PpmiMatrix:
     """Dense operands are `aligned_table`s in the order of `Tiling.positions`. Tiles that fit the budget are kept."""
 
-    def __init__(self, table: Table, pmi: Pmi, budget: int) -> None:
+    def __init__(self, table: CountTable, pmi: Pmi, budget: int) -> None:
         self.tiling, self._table, self._pmi = table.tiling, table, pmi
         self.positive_cells: dict[Tile, int] = {}
         self._kept: dict[Tile, _Entries] = {}

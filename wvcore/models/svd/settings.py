@@ -4,11 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from wvcore.cooccurrence.settings import CountSettings
-from wvcore.models.base import Fitted, ModelSettings, TrainingJob
+from wvcore.models.count_based import CountBasedSettings
 
 
-class SvdSettings(CountSettings, ModelSettings):
+class SvdSettings(CountBasedSettings):
+    family, algorithm_version = "svd", 2
+    always_keyed = "shift smoothing exponent iterations"
     kind: Literal["svd"] = "svd"
     shift: float = Field(1.0, gt=0, le=1e9)
     smoothing: float = Field(0.75, ge=0, le=1)
@@ -21,8 +22,3 @@ class SvdSettings(CountSettings, ModelSettings):
 
     def memory_bytes(self, words: int) -> int:
         return words * (2 * self.sketch_width(words) + 2 * self.dim) * 4
-
-    def fit(self, job: TrainingJob) -> Fitted:
-        from wvcore.models.svd.fitting import fit
-
-        return fit(self, job)

@@ -11,11 +11,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import scipy.linalg
 
+from wvcore.core import in_parallel
+from wvcore.core.progress import Advance
 from wvcore.kernels.random import seeds
 from wvcore.kernels.rows import aligned_table, fill_uniform
 from wvcore.models.svd.matrix import PpmiMatrix
-from wvcore.parallel import in_parallel
-from wvcore.progress import Advance
 
 Result = TypeVar("Result")
 

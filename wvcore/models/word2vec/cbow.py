@@ -21,22 +21,22 @@ from wvcore.models.word2vec.windows import (
     Pass,
     Scratch,
     Text,
-    line_of,
     list_contexts,
     pace_at,
     predict,
     reach_of,
+    sentence_of,
     slide,
 )
 
 STRETCHES = OUTPUTS
 
 
-class Batch(NamedTuple):
+class Windows(NamedTuple):
     """The windows of one step."""
 
     starts: np.ndarray  # by stretch: its first position, and one more for the end of the last
-    lines: np.ndarray  # by stretch: the line that it has reached
+    sentences: np.ndarray  # by stretch: the sentence that it has reached
     centres: np.ndarray  # by window: its word
     counts: np.ndarray  # by window: its context rows
     means: np.ndarray  # by window: the address of its mean, which a copy follows
@@ -49,11 +49,11 @@ def stretch_length(tokens: int, window: int) -> int:
     return span + max(0, -(-(-(-tokens // STRETCHES) - span) // slots)) * slots
 
 
-def new_batch(dim: int) -> Batch:
+def new_windows(dim: int) -> Windows:
     rows = aligned_table(2 * STRETCHES, dim)
-    starts, lines, centres, counts = np.zeros((4, STRETCHES + 1), np.int64)
+    starts, sentences, centres, counts = np.zeros((4, STRETCHES + 1), np.int64)
     means = rows.ctypes.data + 2 * rows.strides[0] * np.arange(STRETCHES)
-    return Batch(starts, lines, centres, counts, means, rows)
+    return Windows(starts, sentences, centres, counts, means, rows)
 
 
 @inlined
@@ -63,7 +63,7 @@ def _contexts_of(scratch: Scratch, window: int) -> np.ndarray:
 
 @inlined
 def _predict_own(
-    windows: int, outputs: View, targets: Targets, pace: Pace, measure: bool, batch: Batch, scratch: Scratch
+    windows: int, outputs: View, targets: Targets, pace: Pace, measure: bool, batch: Windows, scratch: Scratch
 ) -> None:
     """Train each mean against its own centre word, or against each node of that word's Huffman path in turn."""
     rows, offsets, depth = pointer(scratch.outputs), pointer(targets.path_offsets), 0
@@ -87,7 +87,7 @@ def _predict_own(
 
 @inlined
 def _gather(
-    text: Text, plan: Pass, step: int, inputs: Inputs, outputs: View, targets: Targets, batch: Batch, scratch: Scratch
+    text: Text, plan: Pass, step: int, inputs: Inputs, outputs: View, targets: Targets, batch: Windows, scratch: Scratch
 ) -> int:
     """Move each stretch on to `step`, and average the contexts there. Returns how many windows have any."""
     tokens, row_bytes, reach, windows = text.tokens, row_bytes_of(outputs), reach_of(plan, step), 0
@@ -100,8 +100,8 @@ def _gather(
         if not start <= position < stop:
             continue
         prefetch_target(outputs, targets, pointer(tokens)[min(position + 1, stop - 1)])
-        line = pointer(batch.lines)[stretch] = line_of(text, position, pointer(batch.lines)[stretch])
-        count = list_contexts(inputs, text, line, position, reach, _contexts_of(scratch, windows))
+        sentence = pointer(batch.sentences)[stretch] = sentence_of(text, position, pointer(batch.sentences)[stretch])
+        count = list_contexts(inputs, text, sentence, position, reach, _contexts_of(scratch, windows))
         if count:
             pointer(batch.centres)[windows], pointer(batch.counts)[windows] = pointer(tokens)[position], count
             mean = pointer(batch.means)[windows]
@@ -112,11 +112,18 @@ def _gather(
 
 @kernel
 def train_cbow(
-    text: Text, plan: Pass, inputs: Inputs, outputs: View, targets: Targets, scratch: Scratch, batch: Batch, length: int
+    text: Text,
+    plan: Pass,
+    inputs: Inputs,
+    outputs: View,
+    targets: Targets,
+    scratch: Scratch,
+    batch: Windows,
+    length: int,
 ) -> None:
     """`length` is the `stretch_length`."""
     for stretch in range(STRETCHES + 1):
-        batch.starts[stretch], batch.lines[stretch] = min(stretch * length, len(text.tokens)), 0
+        batch.starts[stretch], batch.sentences[stretch] = min(stretch * length, len(text.tokens)), 0
     row_bytes, noise, negatives = row_bytes_of(outputs), pointer(text.noise), targets.negatives
     until_measured = 0
     end = length + 2 * plan.window + 1  # by then the last slot has closed

@@ -2,19 +2,18 @@
 
 import numpy as np
 
-from wvcore.errors import UserError
+from wvcore.core import Record, UserError, log
+from wvcore.corpus.vocabulary.sampling import SamplingStage
 from wvcore.kernels.random import seeds
 from wvcore.kernels.rows import fill_uniform
-from wvcore.models.base import Fitted, TrainingJob
-from wvcore.models.word2vec.publishing import published
+from wvcore.models.word2vec.final_vectors import published
+from wvcore.models.word2vec.replicas.rounds import run_distributed
 from wvcore.models.word2vec.settings import WindowSettings
-from wvcore.models.word2vec.stream import Order, groups_per_unit
+from wvcore.models.word2vec.token_stream import Order, groups_per_unit
 from wvcore.models.word2vec.trainer import WindowTrainer
-from wvcore.progress import log
-from wvcore.storage.records import Record
 from wvcore.training.continuing import copy_rows, inherit
+from wvcore.training.interface import Fitted, TrainingJob
 from wvcore.training.loop import run_epochs
-from wvcore.vocabulary.stages import SamplingStage
 
 _LEAST_RATE_SHARE = 0.03
 _WEIGHT_DECAY = 6.0
@@ -116,8 +115,6 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     trainer = WindowTrainer(settings, job.vocabulary, (keep, noise), order, job.seed, threads)
     _start_tables(trainer, job, rate_share)
     if settings.distributed:
-        from wvcore.distributed import run_distributed
-
         losses = run_distributed(trainer, job)
     else:
         losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)

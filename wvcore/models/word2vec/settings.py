@@ -6,18 +6,23 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, model_validator
 
-from wvcore.models.base import Fitted, IterativeSettings, TrainingJob
+from wvcore.training.interface import IterativeSettings
 
 if TYPE_CHECKING:
-    from wvcore.storage.stage import Stage
+    from wvcore.core import Stage
+    from wvcore.corpus.vocabulary.word_counts import VocabularyStage
     from wvcore.text.ngrams import NgramScheme
-    from wvcore.vocabulary.stages import VocabularyStage
 
 Published = Literal["word", "centered", "half", "sum"]
 CONTEXT_WEIGHTS: dict[str | None, float] = {"half": 0.5, "sum": 1.0}
 
 
 class WindowSettings(IterativeSettings):
+    family = "word2vec"
+    always_keyed = (
+        "window shrink_windows loss negatives noise_power sample weight_decay vectors replay "
+        "distributed replicas merges"
+    )
     window: int = Field(8, ge=1, le=1000)
     shrink_windows: bool = True
     loss: Literal["negative", "hierarchical"] = "negative"
@@ -38,6 +43,11 @@ class WindowSettings(IterativeSettings):
         if self.vectors in CONTEXT_WEIGHTS and self.loss == "hierarchical":
             raise ValueError(f'vectors = "{self.vectors}" needs context vectors, and hierarchical softmax has none')
         return self
+
+    def without_effect(self) -> set[str]:
+        if self.distributed:
+            return set()
+        return {"replicas", "merges"} | ({"negatives"} if self.loss == "hierarchical" else set())
 
     @property
     def averaged(self) -> bool:
@@ -79,21 +89,18 @@ class WindowSettings(IterativeSettings):
         return (2 + (self.published in CONTEXT_WEIGHTS)) * words * self.dim * 4
 
     def source_stage(self, vocabulary: VocabularyStage, seed: int) -> Stage:
-        from wvcore.vocabulary.stages import SamplingStage
+        from wvcore.corpus.vocabulary.sampling import SamplingStage
 
         return SamplingStage(vocabulary, self.sample, self.noise_power)
 
-    def fit(self, job: TrainingJob) -> Fitted:
-        from wvcore.models.word2vec.fitting import fit
-
-        return fit(self, job)
-
 
 class SkipGramSettings(WindowSettings):
+    algorithm_version = 2
     kind: Literal["sgns"] = "sgns"
 
 
 class CbowSettings(WindowSettings):
+    algorithm_version = 2
     kind: Literal["cbow"] = "cbow"
     window: int = Field(10, ge=1, le=1000)
 
@@ -103,6 +110,8 @@ class CbowSettings(WindowSettings):
 
 
 class FastTextSettings(WindowSettings):
+    algorithm_version = 2
+    always_keyed = "architecture min_n max_n buckets"
     kind: Literal["fasttext"] = "fasttext"
     architecture: Literal["skipgram", "cbow"] = "cbow"
     window: int = Field(10, ge=1, le=1000)

@@ -9,11 +9,11 @@ from wvcore.models.word2vec.windows import (
     Pass,
     Scratch,
     Text,
-    line_of,
     list_contexts,
     pace_at,
     predict,
     reach_of,
+    sentence_of,
     slide,
 )
 
@@ -21,7 +21,7 @@ from wvcore.models.word2vec.windows import (
 @kernel
 def train_skipgram(text: Text, plan: Pass, inputs: Inputs, outputs: View, targets: Targets, scratch: Scratch) -> None:
     tokens, contexts = text.tokens, pointer(scratch.contexts)
-    line, until_measured = 0, 0
+    sentence, until_measured = 0, 0
     end = len(tokens) + plan.window + 1  # by then the last slot has closed
     for position in range(-plan.window, end + 1):
         if (position + plan.window) % WINDOWS_BETWEEN_MERGES == 0 or position == end:
@@ -30,8 +30,8 @@ def train_skipgram(text: Text, plan: Pass, inputs: Inputs, outputs: View, target
         slide(inputs, tokens, position, plan.window, 0, len(tokens))
         if not 0 <= position < len(tokens):
             continue
-        line = line_of(text, position, line)
-        count = list_contexts(inputs, text, line, position, reach_of(plan, position), contexts)
+        sentence = sentence_of(text, position, sentence)
+        count = list_contexts(inputs, text, sentence, position, reach_of(plan, position), contexts)
         if count == 0:
             continue
         listed, labels = list_outputs(outputs, targets, text, position, pointer(scratch.outputs))

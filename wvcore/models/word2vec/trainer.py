@@ -5,21 +5,21 @@ import threading
 
 import numpy as np
 
+from wvcore.core import Location
+from wvcore.corpus.shards.packs import shard_file
+from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.kernels.random import alias_table, draw, seeds
 from wvcore.kernels.rows import aligned_table, each_block
-from wvcore.models.word2vec.cbow import STRETCHES, Batch, new_batch, stretch_length, train_cbow
+from wvcore.models.word2vec.cbow import STRETCHES, Windows, new_windows, stretch_length, train_cbow
 from wvcore.models.word2vec.hot_rows import View, hottest, leading, new_view, renumber
 from wvcore.models.word2vec.settings import WindowSettings
 from wvcore.models.word2vec.skipgram import train_skipgram
 from wvcore.models.word2vec.step import Pace
-from wvcore.models.word2vec.stream import Order, Reader, Unit
 from wvcore.models.word2vec.subwords import NO_SUBWORDS, compose_words, index_subwords, new_ring, ring_slots
 from wvcore.models.word2vec.targets import NOISE_USES, Targets, huffman_paths, noise_needed
+from wvcore.models.word2vec.token_stream import Order, Reader, Unit
 from wvcore.models.word2vec.windows import Inputs, Pass, Scratch, Text, new_scratch
-from wvcore.shards.packs import shard_file
-from wvcore.storage.location import Location
 from wvcore.training.loop import Loss, Turn
-from wvcore.vocabulary.table import Vocabulary
 
 _MEASURED_WINDOWS = 500  # in each unit
 _FINAL_RATE_SHARE = 1e-4
@@ -129,7 +129,7 @@ class WindowTrainer:
         each_block(compose, len(vectors), self._threads)
         return vectors
 
-    def _workspace(self) -> tuple[Inputs, View, Scratch, Batch]:
+    def _workspace(self) -> tuple[Inputs, View, Scratch, Windows]:
         """The calling thread's own. Making it for each unit would hold the interpreter lock."""
         if not hasattr(self._local, "workspace"):
             window, dim = self.settings.window, self.settings.dim
@@ -137,7 +137,7 @@ class WindowTrainer:
             view = new_view(self.tables["input"], self._hot_inputs, self._shift)
             inputs = Inputs(view, self._subwords, new_ring(slots, dim, self._most_parts))
             outputs = new_view(self.tables["output"], self._hot_outputs, 0)
-            self._local.workspace = inputs, outputs, new_scratch(window, self.settings.negatives, dim), new_batch(dim)
+            self._local.workspace = inputs, outputs, new_scratch(window, self.settings.negatives, dim), new_windows(dim)
         return self._local.workspace
 
     def _choose_hot_rows(self, frequencies: np.ndarray, noise: np.ndarray, windows: float) -> None:

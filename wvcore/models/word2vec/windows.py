@@ -28,7 +28,7 @@ class Pass(NamedTuple):
 
 class Text(NamedTuple):
     tokens: np.ndarray
-    bounds: np.ndarray  # of the lines, which no window crosses
+    bounds: np.ndarray  # of the sentences, which no window crosses
     noise: np.ndarray  # int32 word ids, drawn for these tokens
 
 
@@ -83,17 +83,17 @@ def reach_of(plan: Pass, step: int) -> int:
 
 
 @inlined
-def line_of(text: Text, position: int, earlier_line: int) -> int:
-    while pointer(text.bounds)[earlier_line + 1] <= position:
-        earlier_line += 1
-    return earlier_line
+def sentence_of(text: Text, position: int, earlier: int) -> int:
+    while pointer(text.bounds)[earlier + 1] <= position:
+        earlier += 1
+    return earlier
 
 
 @inlined
-def list_contexts(inputs: Inputs, text: Text, line: int, position: int, reach: int, rows: np.ndarray) -> int:
+def list_contexts(inputs: Inputs, text: Text, sentence: int, position: int, reach: int, rows: np.ndarray) -> int:
     """Put the context rows' addresses in `rows`, and return their number."""
-    first = max(position - reach, pointer(text.bounds)[line])
-    count = min(position + reach + 1, pointer(text.bounds)[line + 1]) - first - 1
+    first = max(position - reach, pointer(text.bounds)[sentence])
+    count = min(position + reach + 1, pointer(text.bounds)[sentence + 1]) - first - 1
     composed = len(inputs.subwords.rows) > 0
     for index in range(count):
         other = first + index + (first + index >= position)

@@ -1,0 +1,1 @@
+"""The `wv` command. Each module imports what is heavy only when its command runs, to keep `--help` quick."""

@@ -1,0 +1,53 @@
+"""`wv embed`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from pipelines.console import print_result
+
+
+def embed(
+    model: str,
+    /,
+    input: Annotated[list[str], Parameter(consume_multiple=True, json_list=False)],
+    *,
+    to: str,
+    text_field: list[str] | None = None,
+    column: str = "vector",
+    weighting: str = "mean",
+    format: str = "auto",
+    encoding: str = "utf-8",
+    master: str | None = None,
+    json: bool = False,
+) -> None:
+    """Add a vector column to a table of documents, with Spark, and write it as Parquet.
+
+    Parameters
+    ----------
+    model
+        OUT/models/NAME, a version folder, or another tool's vector file.
+    input
+        Parquet, JSON, CSV or TSV files, or text with a document a line: files, folders, globs or URLs.
+    to
+        The folder to write.
+    text_field
+        The column to embed (default: text). Repeat it for more.
+    column
+        The new column's name.
+    weighting
+        mean, or frequency to make common words weigh less.
+    format
+        text, json, csv, tsv or parquet, where a file's name does not say.
+    encoding
+        The input's encoding.
+    master
+        A Spark master (default: local mode).
+    json
+        Print JSON.
+    """
+    from jobs.embed_documents import embed_documents
+
+    reading = {"text_field": text_field or ["text"], "format": format, "encoding": encoding}
+    written = embed_documents(model, input, to, master, column=column, weighting=weighting, **reading)
+    print_result(written, json, f"{written['path']}: {written['rows']:,} rows")

@@ -1,0 +1,64 @@
+"""`wv eval`."""
+
+from collections.abc import Iterator
+
+from pipelines.console import print_json, print_table
+from wvcore.core import Record, UserError
+
+
+def evaluate(
+    model: str,
+    /,
+    *files: str,
+    candidates: int = 300_000,
+    match_case: bool = False,
+    sections: bool = False,
+    encoding: str = "utf-8",
+    json: bool = False,
+) -> None:
+    """Score a model on word-similarity files (Spearman) and analogy files (3CosAdd and 3CosMul).
+
+    Parameters
+    ----------
+    model
+        OUT/models/NAME, a version folder, or another tool's vector file.
+    files
+        Files of `word word score` or of four words a line, or folders of them.
+    candidates
+        Answer analogies from this many of the most frequent words.
+    match_case
+        Tell `Apple` from `apple`, where the model does.
+    sections
+        Also show each section of an analogy file.
+    encoding
+        The encoding of the files.
+    json
+        Print JSON.
+    """
+    from wvcore.analysis.evaluation.labelled import Scorer
+    from wvcore.analysis.evaluation.sets import read_sets
+    from wvcore.vectors import load
+
+    if not files:
+        raise UserError("Name at least one similarity or analogy file: wv eval MODEL FILE...")
+    if candidates < 1:
+        raise UserError(f"--candidates is {candidates}; it must be at least 1.")
+    sets = read_sets(files, encoding)
+    scorer = Scorer(load(model), candidates, match_case)
+    scores = {name: scorer.score(labelled) for name, labelled in sets.items()}
+    if json:
+        print_json(scores)
+    else:
+        print_table(_rows(scores, sections), ("set", "measure", "score", "coverage"))
+
+
+def _rows(scores: dict[str, Record], sections: bool) -> Iterator[tuple[object, ...]]:
+    for name, result in scores.items():
+        covered = f"{result['coverage']:.1%} ({result['covered']:,} of {result['total']:,})"
+        if "score_mul" in result:
+            yield name, "3CosAdd", result["score"], covered
+            yield name, "3CosMul", result["score_mul"], covered
+        else:
+            yield name, "Spearman", result["score"], covered
+        if sections:
+            yield from _rows({f"  {section}": part for section, part in result.get("sections", {}).items()}, False)

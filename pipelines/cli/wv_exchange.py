@@ -1,0 +1,100 @@
+"""`wv export` and `wv import`."""
+
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from pipelines.cli.wv_queries import Count
+from pipelines.console import print_result
+
+
+def export(
+    model: str,
+    /,
+    *,
+    format: str,
+    to: str,
+    top: int | None = None,
+    unit: bool = False,
+    float16: bool = False,
+    vectors: str = "published",
+    unfit: str = "refuse",
+    min_similarity: float = 0.7,
+    k: Count = 10,
+    json: bool = False,
+) -> None:
+    """Write a model in another tool's format.
+
+    Parameters
+    ----------
+    model
+        OUT/models/NAME, a version folder, or another tool's vector file.
+    format
+        word2vec-text, word2vec-binary, glove, fasttext, model2vec, projector or synonyms.
+    to
+        The file to write, compressed if it ends in .gz, .bz2, .xz, .zst or .zip; a folder for model2vec and projector.
+    top
+        Write only this many of the most frequent words.
+    unit
+        Scale each vector to length 1.
+    float16
+        Round to half precision.
+    vectors
+        published, word, context or summed.
+    unfit
+        refuse, escape or drop the words that the format cannot hold.
+    min_similarity
+        For synonyms: the least cosine of a synonym.
+    k
+        For synonyms: the most that a word gets.
+    json
+        Print JSON.
+    """
+    from wvcore.artifacts.saving import check_target
+    from wvcore.core import Location
+    from wvcore.core.section import validate
+    from wvcore.vectors.exchange import exporting
+    from wvcore.vectors.exchange.settings import ExportOptions
+    from wvcore.vectors.loading import load
+
+    chosen = {"format": format, "top": top, "unit": unit, "float16": float16, "vectors": vectors, "unfit": unfit}
+    options = validate(ExportOptions, chosen | {"min_similarity": min_similarity, "k": k})
+    exporting.check_options(options)
+    target = Location.of(to)
+    check_target(target, Location.of(model))
+    written = exporting.export(load(model).model, target, options)
+    print_result(written, json, f"{written['path']}: {written['words']:,} words")
+
+
+def import_(
+    file: str,
+    /,
+    *,
+    out: str = "out",
+    name: str = "imported",
+    tokenizer: Literal["whitespace", "unicode", "chinese", "japanese", "verbatim"] = "whitespace",
+    lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None,
+    json: bool = False,
+) -> None:
+    """Make another tool's vector file the promoted version of OUT/models/NAME.
+
+    Parameters
+    ----------
+    file
+        A word2vec, GloVe or fastText file, compressed or not.
+    out
+        The output folder or URL.
+    name
+        The model's name.
+    tokenizer
+        How `embed` splits text for this model.
+    lowercase
+        Whether text and queries are lowered (default: if the file's words are all in lower case).
+    json
+        Print JSON.
+    """
+    from wvcore.core import Location
+    from wvcore.vectors.exchange.importing import import_file
+
+    version = import_file(Location.of(file), Location.of(out), name, tokenizer, lowercase)
+    print_result({"path": str(version), "promoted": True}, json, f"{name}: {version} (promoted)")

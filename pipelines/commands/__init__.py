@@ -1,1 +1,0 @@
-"""One module a group of `wv` commands. Heavy imports wait until a command runs."""

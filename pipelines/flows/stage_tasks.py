@@ -1,0 +1,123 @@
+"""The Prefect flow: one task a stage. Reuse is decided by the stages' own manifests, so Prefect's cache stays off.
+
+The settings stay out of every flow's and task's parameters, since they may hold credentials.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import httpx
+from prefect import flow, task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.logging.handlers import APILogHandler
+
+from jobs.spark.spark_run import SparkRun
+from pipelines.flows.censoring import Censor
+from wvcore.artifacts.files import read_manifest
+from wvcore.artifacts.report.summary import summary_markdown
+from wvcore.core import Stage, WvError, log
+from wvcore.run.execution import Summary
+from wvcore.run.faults import may_pass
+
+Result = TypeVar("Result")
+RETRY_DELAYS = [5.0, 30.0]
+_SERVER_FAULTS = ("Failed to reach API", "Found incompatible versions", "Service exceeded error threshold")
+
+
+def as_task(
+    name: str, work: Callable[[], Result], censor: Censor, recover: Callable[[], None] = lambda: None
+) -> Result:
+    """Do `work` as a task that is retried after a fault that may pass, with `recover` called first."""
+
+    def should_retry(_task: Any, _task_run: Any, state: Any) -> bool:
+        return may_pass(state.data)
+
+    failures: list[Exception] = []
+
+    @task(
+        name=name,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=len(RETRY_DELAYS),
+        retry_delay_seconds=RETRY_DELAYS,
+        retry_condition_fn=should_retry,
+    )
+    def attempt() -> Result:
+        if failures:
+            log.warning("Trying %s again, after: %s", name, failures[-1])
+            # What failed may be past stopping in good order.
+            with suppress(Exception):
+                recover()
+        try:
+            with censor.errors():
+                return work()
+        except Exception as error:
+            failures.append(error)
+            raise
+
+    return attempt()
+
+
+@contextmanager
+def logs_sent_to_prefect(censor: Censor) -> Iterator[None]:
+    handler = APILogHandler()
+    log.addHandler(handler)
+    log.addFilter(censor)
+    try:
+        yield
+    finally:
+        log.removeFilter(censor)
+        log.removeHandler(handler)
+
+
+def _attach_summaries(summary: Summary, censor: Censor) -> None:
+    for name, outcome in summary.outcomes.items():
+        text = censor.clean(summary_markdown(read_manifest(outcome.version)))
+        try:
+            create_markdown_artifact(text, "wvcore-" + name.lower().replace("_", "-"), f"{name} {outcome.version.name}")
+        except httpx.HTTPError:
+            log.warning("The Prefect server did not take the summary of %s. Its version has a report.html.", name)
+
+
+def run_as_tasks(run: SparkRun) -> Summary:
+    """Call inside a flow."""
+    censor = Censor(run.settings)
+
+    def perform(stage: Stage) -> bool:
+        # After a fault, Spark starts afresh if the stage needs it.
+        return as_task(stage.name, lambda: run.perform(stage), censor, recover=run.runner.stop)
+
+    with logs_sent_to_prefect(censor), censor.errors():
+        summary = run.complete(perform, partial(as_task, "promote", run.conclude, censor))
+        _attach_summaries(summary, censor)
+    return summary
+
+
+def run_flow(run: SparkRun) -> Summary:
+    @flow(name="wvcore", persist_result=False)
+    def word_vectors() -> Summary:
+        return run_as_tasks(run)
+
+    with reaching_the_server():
+        return word_vectors()
+
+
+def is_server_fault(error: BaseException) -> bool:
+    if isinstance(error, BaseExceptionGroup):
+        return all(map(is_server_fault, error.exceptions))
+    if isinstance(error, RuntimeError):
+        return any(said in str(error) for said in _SERVER_FAULTS)
+    return isinstance(error, httpx.HTTPError | httpx.InvalidURL)
+
+
+@contextmanager
+def reaching_the_server() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_server_fault(error):
+            raise
+        raise WvError("Cannot use the Prefect server. Check PREFECT_API_URL and its key, or unset it.") from error

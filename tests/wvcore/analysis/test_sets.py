@@ -1,0 +1,93 @@
+import pytest
+
+import wvcore
+from wvcore.analysis.evaluation.sets import AnalogySet, SimilaritySet, read_sets
+
+PAIRS = "old\tnew\t1.5\ncafé\tbar\t9\n#tag\t747\t-0.25\n"
+SIMILARITY_FORMS = {
+    "tabs": PAIRS,
+    "spaces": PAIRS.replace("\t", "  "),
+    "commas": "Word 1,Word 2,Human (mean)\n" + PAIRS.replace("\t", ","),
+    "spreadsheet": "\ufeffMy pairs;;\r\n;;\r\na;b;score\r\n" + PAIRS.replace("\t", ";").replace(".", ","),
+    "comments": "# a b 3\n\n" + PAIRS + "# the end\n",
+    "bare CR": ("word 1\tword 2\tscore\n" + PAIRS).replace("\n", "\r"),
+    "decomposed": PAIRS.replace("é", "e\u0301"),
+    "quoted": '"old","new","1.5"\n"café", "bar", 9\n"#tag","747","-0.25"',
+    "more columns": "word1 word2 POS SimLex999 conc\nold new A 1.5 2\ncafé bar N 9 3\n#tag 747 N -0.25 4\n",
+    "score first": "Wert,Wort1,Wort2\n1.5,old,new\n9,café,bar\n-0.25,#tag,747\n",
+    "row numbers": ",word1,word2,similarity\n0,old,new,1.5\n1,café,bar,9\n2,#tag,747,-0.25\n",
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def labelled(text, saved_as="utf-8", **options):
+        (tmp_path / "set.txt").write_bytes(text.encode(saved_as))
+        return read_sets([str(tmp_path / "set.txt")], **options)["set"]
+
+    return labelled
+
+
+@pytest.mark.parametrize("form", SIMILARITY_FORMS)
+def test_layouts_of_a_similarity_file(read, form):
+    expected = SimilaritySet([("old", "new"), ("café", "bar"), ("#tag", "747")], [1.5, 9, -0.25])
+    assert read(SIMILARITY_FORMS[form]) == expected
+
+
+def test_analogies_with_and_without_sections(read):
+    assert read("a b c e\n: plural nouns\nA B C D\n") == AnalogySet(
+        [tuple("abce"), tuple("ABCD")], ["", "plural nouns"]
+    )
+    assert read("word1,word2,word3,word4\nnew york,usa,rome,italy\n").questions == [
+        ("new york", "usa", "rome", "italy")
+    ]
+    assert read("11 12 13 14\n").questions == [("11", "12", "13", "14")]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no rows"),
+        ("just some words in a line\n", "Rows are"),
+        (PAIRS + "cat\tdog\n", "line 4"),
+        (PAIRS + "cat\tdog\tn/a\n", "line 4"),
+        ("cat\tdog\tn/a\n" + PAIRS, "line 1"),
+        ("cat\tdog\t\n" + PAIRS, "line 1"),
+        ("cat\tdog\tabout 7\n" + PAIRS, "line 1"),
+        ("f g h\na b c e\ni j k l\n", "line 1"),
+        (PAIRS + "cat\tdog\t1e999\n", "line 4"),
+        ("a b 1 2.5\nc d 3 4.5\n", "names one column"),
+        (": s\na b c e\nf g h\ni j k l\n", "line 3"),
+    ],
+)
+def test_a_bad_row_is_named(read, text, cause):
+    with pytest.raises(wvcore.UserError, match=cause):
+        read(text)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_must_be_named(read, encoding):
+    with pytest.raises(wvcore.UserError, match="encoding"):
+        read(PAIRS, encoding)
+    assert read(PAIRS, encoding, encoding=encoding) == read(PAIRS)
+
+
+def test_the_published_sets(shared_data):
+    sets = read_sets([str(shared_data / "eval" / language) for language in ("en", "de")])
+    sizes = {name: len(one.pairs if isinstance(one, SimilaritySet) else one.questions) for name, one in sets.items()}
+    expected = {"questions-words": 19544, "wordsim353": 353, "simlex999": 999, "simlex-german": 999, "syntactic": 10000}
+    assert expected.items() <= sizes.items()
+
+
+def test_a_word_may_start_with_a_colon(read):
+    assert read(":)\t:D\t9\n:smile:\tjoy\t7\na\tb\t1\n").pairs == [(":)", ":D"), (":smile:", "joy"), ("a", "b")]
+    assert read(":faces\n:) happy :( sad\n: three word title\nw x y z\n") == AnalogySet(
+        [(":)", "happy", ":(", "sad"), tuple("wxyz")], ["faces", "three word title"]
+    )
+
+
+def test_subfolders_are_read(tmp_path):
+    (tmp_path / "en").mkdir()
+    for name in ("en/inner.tsv", "outer.tsv"):
+        (tmp_path / name).write_text("a b 1\n")
+    assert list(read_sets([str(tmp_path)])) == ["inner", "outer"]

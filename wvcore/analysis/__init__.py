@@ -1,0 +1,1 @@
+"""Questions asked of a trained model: scores, comparisons, the counts behind it, and batch jobs."""

@@ -1,0 +1,82 @@
+"""What changed between any two models."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from wvcore.analysis.comparison import FEWEST_ANCHORS, Pairing, spread
+from wvcore.analysis.evaluation.scoring import scores_on
+from wvcore.analysis.evaluation.sets import LabelledSet
+from wvcore.analysis.evaluation.settings import EvaluationSettings
+from wvcore.artifacts.model import Model
+from wvcore.core import Record, log
+
+_QUERIES_A_BAND = 500
+_NEIGHBORS_SHOWN = 5
+
+
+def _missing(words: pa.Array, shared_rows: np.ndarray, listed: int) -> Record:
+    missing = np.ones(len(words), bool)
+    missing[shared_rows] = False
+    return {"count": int(missing.sum()), "words": words.take(np.flatnonzero(missing)[:listed]).to_pylist()}
+
+
+def _bands(pairing: Pairing, cosines: np.ndarray, k: int) -> Iterator[Record]:
+    """Ranks 1 to 100, 101 to 1,000 and so on, by frequency in the new model."""
+    first, last, words = 0, 100, len(pairing.new.words)
+    while first < words:
+        start, stop = map(int, np.searchsorted(pairing.new_rows, [first, last]))
+        if stop > start:
+            sample = spread(start, stop, _QUERIES_A_BAND)
+            yield {
+                "ranks": [first + 1, min(last, words)],
+                "shared": stop - start,
+                "cosine": float(cosines[start:stop].mean()),
+                "neighbor_overlap": float(pairing.overlaps(sample, k).mean()),
+                "sampled": len(sample),
+            }
+        first, last = last, last * 10
+
+
+def _moved(pairing: Pairing, cosines: np.ndarray, among: int, listed: int) -> Iterator[Record]:
+    # A word that is rare in either model moves by chance alone.
+    frequent = np.argsort(np.maximum(pairing.old_rows, pairing.new_rows), kind="stable")[:among]
+    places = frequent[np.argsort(cosines[frequent], kind="stable")[:listed]]
+
+    def spell(some: np.ndarray) -> list[str]:
+        return pairing.new.words.take(pairing.new_rows[some]).to_pylist()
+
+    old, new = pairing.neighbors(places, _NEIGHBORS_SHOWN)
+    for word, cosine, before, after in zip(spell(places), cosines[places].tolist(), old, new, strict=True):
+        yield {"word": word, "cosine": cosine, "old_neighbors": spell(before), "new_neighbors": spell(after)}
+
+
+def _score_changes(old: Model, new: Model, sets: Mapping[str, LabelledSet]) -> Record:
+    before, after = (scores_on(model, sets, EvaluationSettings.model_validate({})) for model in (old, new))
+    pairs = {name: (before.get(name), after.get(name)) for name in before | after}
+    return {
+        name: {"old": then, "new": now, "change": None if then is None or now is None else now - then}
+        for name, (then, now) in pairs.items()
+    }
+
+
+def diff(old: Model, new: Model, sets: Mapping[str, LabelledSet], k: int, among: int, listed: int) -> Record:
+    """Cosines are taken after aligning the two, whose dims may differ. Neighbours are sought among shared words."""
+    pairing = Pairing.of(old, new)
+    changes = {
+        "shared": len(pairing),
+        "gained": _missing(new.words, pairing.new_rows, listed),
+        "lost": _missing(old.words, pairing.old_rows, listed),
+        "scores": _score_changes(old, new, sets),
+    }
+    if len(pairing) < FEWEST_ANCHORS:
+        log.warning("The models share only %d words, too few to compare their vectors.", len(pairing))
+        return changes | {"bands": [], "moved": []}
+    if len(pairing) < 2 * new.matrix.shape[1]:
+        log.warning("The models share only %d words, so aligning them makes the cosines look high.", len(pairing))
+    cosines = pairing.cosines(np.arange(len(pairing)), pairing.rotation())
+    return changes | {
+        "bands": list(_bands(pairing, cosines, k)),
+        "moved": list(_moved(pairing, cosines, among, listed)),
+    }

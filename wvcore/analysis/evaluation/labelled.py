@@ -1,0 +1,97 @@
+"""Scores on similarity and analogy sets. Each comes with its coverage: the share of the set that it rests on."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow.compute as pc
+
+from wvcore.analysis.evaluation.analogies import answered_rightly
+from wvcore.analysis.evaluation.sets import AnalogySet, LabelledSet, SimilaritySet
+from wvcore.core import Record
+from wvcore.kernels.search import unit
+from wvcore.vectors import Vectors
+from wvcore.vectors.index import WordIndex, string_array
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """From 1; equal values share the mean of their ranks. SciPy's takes most of a second to import."""
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(sizes) - (sizes - 1) / 2)[group]
+
+
+def spearman(first: np.ndarray, second: np.ndarray) -> float | None:
+    if len(first) < 2 or not np.ptp(first) or not np.ptp(second):
+        return None
+    return float(np.corrcoef(ranks(first), ranks(second))[0, 1])
+
+
+def mean_or_none(values: np.ndarray) -> float | None:
+    return float(values.mean()) if len(values) else None
+
+
+class Scorer:
+    """Unless `match_case` is set, a word stands for its most frequent spelling, as in word2vec's and gensim's tools."""
+
+    def __init__(self, vectors: Vectors, candidates: int, match_case: bool) -> None:
+        self._vectors, self._candidates, self._match_case = vectors, candidates, match_case
+        # A word reaches its BPE pieces only through the model's tokenizer.
+        self._match_case |= vectors.model.text.bpe is not None
+
+    def score(self, labelled: LabelledSet) -> Record:
+        return self._similarity(labelled) if isinstance(labelled, SimilaritySet) else self._analogy(labelled)
+
+    @cached_property
+    def _spellings(self) -> tuple[WordIndex, np.ndarray, np.ndarray]:
+        """(the distinct words in lower case, the first row of each, for each row the first row of the same word)."""
+        folded = pc.dictionary_encode(pc.utf8_lower(self._vectors.model.words))
+        groups = folded.indices.to_numpy()
+        first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
+        return WordIndex(folded.dictionary), first_rows, first_rows[groups]
+
+    def _look_up(self, items: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(items as numbers of distinct words, each such word's row or -1, its unit vector or zeros)."""
+        numbers: dict[str, int] = {}
+        numbered = np.array([[numbers.setdefault(word, len(numbers)) for word in item] for item in items])
+        words, vectors = list(numbers), self._vectors
+        rows = np.full(len(words), -1)
+        if not self._match_case:
+            index, first_rows, _ = self._spellings
+            found = index.rows(pc.utf8_lower(string_array(words)).to_pylist())
+            rows = np.where(found >= 0, first_rows[found], -1)
+        rows[rows < 0] = vectors.lexicon.rows([words[at] for at in np.flatnonzero(rows < 0)])
+        table = vectors.matrix[rows]
+        table[rows < 0] = vectors.lexicon.compose([words[at] for at in np.flatnonzero(rows < 0)])
+        return numbered, rows, unit(table)
+
+    def _similarity(self, labelled: SimilaritySet) -> Record:
+        pairs, rows, table = self._look_up(labelled.pairs)
+        covered = ((rows >= 0) | table.any(axis=1))[pairs].all(axis=1)
+        # Rounded, so that the last bit does not rank the pairs of a word with itself.
+        cosines = np.vecdot(*table[pairs[covered].T].astype(np.float64)).round(6)
+        score = spearman(cosines, np.array(labelled.ratings)[covered])
+        return {"kind": "similarity", "score": score, **coverage(covered)}
+
+    def _analogy(self, labelled: AnalogySet) -> Record:
+        questions, rows, table = self._look_up(labelled.questions)
+        model = self._vectors.model
+        matrix = model.matrix[: self._candidates]
+        candidate = (rows >= 0) & (rows < len(matrix))
+        composes = model.ngrams is not None or model.text.bpe is not None
+        askable = candidate | (composes & table.any(axis=1))
+        covered = askable[questions[:, :3]].all(axis=1) & candidate[questions[:, 3]]
+        identity = np.arange(len(model.words)) if self._match_case else self._spellings[2]
+        identities = np.where(rows >= 0, identity[rows], -1)
+        add, mul = answered_rightly(questions[covered], table, identities, matrix, identity[: len(matrix)])
+
+        def summary(part: np.ndarray) -> Record:
+            right = {"score": mean_or_none(add[part[covered]]), "score_mul": mean_or_none(mul[part[covered]])}
+            return right | coverage(covered[part])
+
+        sections = np.array(labelled.sections)
+        by_section = {name: summary(sections == name) for name in dict.fromkeys(labelled.sections) if name}
+        return {"kind": "analogy", **summary(np.ones_like(covered)), "sections": by_section}
+
+
+def coverage(covered: np.ndarray) -> Record:
+    return {"coverage": mean_or_none(covered) or 0.0, "covered": int(covered.sum()), "total": len(covered)}

@@ -1,0 +1,86 @@
+"""Scores on held-out documents. They use only the cosines of the published vectors, so all model kinds compare."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wvcore.analysis.evaluation.labelled import coverage, mean_or_none, ranks
+from wvcore.core import Record
+from wvcore.corpus.shards.packs import Pack
+from wvcore.kernels import search
+from wvcore.vectors import Vectors
+
+WINDOW = 5
+NEXT_TOKEN_PAIRS = 10_000
+COOCCURRING_PAIRS = 100_000
+_GROUPS_READ = 32
+
+
+def score_held_out(vectors: Vectors, packs: Sequence[Pack], k: int, candidates: int) -> dict[str, Record]:
+    """Samples are seeded, and depend on the held-out tokens alone: models that share them get the same pairs."""
+    parts = list(_sentences(vectors, packs))
+    rows = np.concatenate([np.zeros(0, np.int64), *(rows for rows, _, _ in parts)])
+    words = np.concatenate([np.zeros(0, np.int32), *(words for _, words, _ in parts)])
+    following = np.concatenate([np.zeros(0, np.int64), *(following for _, _, following in parts)])
+    random = np.random.default_rng(0)
+
+    def sample(count: int, window: int) -> np.ndarray:
+        """[pair, 2] rows of two different tokens at most `window` apart in one sentence."""
+        first = np.flatnonzero(following)
+        if len(first) > count:
+            first = random.choice(first, count, replace=False)
+        second = first + random.integers(1, np.minimum(following[first], window) + 1)
+        return rows[np.stack([first, second], axis=1)[words[first] != words[second]]]
+
+    return {
+        "holdout_hit_rate": _hit_rate(vectors, sample(NEXT_TOKEN_PAIRS, 1), k, candidates),
+        "holdout_auc": _area_under_curve(vectors, sample(COOCCURRING_PAIRS, WINDOW), random),
+    }
+
+
+def _sentences(vectors: Vectors, packs: Sequence[Pack]) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each token of evenly spread row groups: its row or -1, an id in its group, and how many tokens follow it."""
+    groups = [(shard, number) for pack in packs for shard in pack.shards for number in range(len(shard.group_tokens))]
+    stride = max(1, -(-sum(pack.tokens for pack in packs) // (_GROUPS_READ << 18)))
+    for shard, number in groups[::stride]:
+        fragments = shard.group(number)
+        tokens = shard.words()["word"].combine_chunks().cast(pa.large_string()).take(fragments.ids)
+        sentences = vectors.model.text.refine(pa.LargeListArray.from_arrays(fragments.sentence_offsets(), tokens))
+        encoded = pc.dictionary_encode(sentences.flatten())
+        ids, lengths = encoded.indices.to_numpy(), sentences.value_lengths().to_numpy()
+        following = np.repeat(np.cumsum(lengths), lengths) - np.arange(len(ids)) - 1
+        yield vectors.lexicon.index.rows(encoded.dictionary.to_pylist())[ids], ids, following
+
+
+def _hit_rate(vectors: Vectors, pairs: np.ndarray, k: int, candidates: int) -> Record:
+    """How often a token's successor is among its k neighbours."""
+    covered = (pairs.min(axis=1) >= 0) & (pairs.max(axis=1) < candidates)
+    asked, which = np.unique(pairs[covered, 0], return_inverse=True)
+    matrix = vectors.matrix[:candidates]
+    neighbors, _ = search.neighbors_of_rows(matrix, search.inverse_norms(matrix), asked, k)
+    hits = (neighbors[which] == pairs[covered, 1:]).any(axis=1)
+    return {"kind": "holdout", "score": mean_or_none(hits), "k": k, **coverage(covered)}
+
+
+def _area_under_curve(vectors: Vectors, pairs: np.ndarray, random: np.random.Generator) -> Record:
+    """The chance that a co-occurring pair is nearer than a random one.
+
+    The random pairs are the same tokens dealt anew, so that frequency alone tells nothing and scores 0.5.
+    """
+    covered = pairs.min(axis=1) >= 0
+    first, second = pairs[covered].T
+    dealt = random.permutation(second)
+    differ = first != dealt
+    real, chance = len(first), int(differ.sum())
+    score = None
+    if real and chance:
+        left, right = np.append(first, first[differ]), np.append(second, dealt[differ])
+        cosines = [
+            np.vecdot(*(search.unit(vectors.matrix[side[start : start + 4096]]) for side in (left, right)))
+            for start in range(0, len(left), 4096)
+        ]
+        # The Mann-Whitney statistic.
+        score = float((ranks(np.concatenate(cosines))[:real].sum() - real * (real + 1) / 2) / (real * chance))
+    return {"kind": "holdout", "score": score, **coverage(covered)}

@@ -1,0 +1,54 @@
+"""The stage that scores a run's model, and scores as plain numbers."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+
+from wvcore.analysis.evaluation.labelled import Scorer
+from wvcore.analysis.evaluation.prediction import score_held_out
+from wvcore.analysis.evaluation.sets import LabelledSet, read_sets
+from wvcore.analysis.evaluation.settings import EvaluationSettings
+from wvcore.artifacts.model import Model
+from wvcore.core import Record, Runner, Stage, fingerprint, log
+from wvcore.corpus.shards.corpus_stage import CorpusStage
+from wvcore.training.train_stage import TrainStage
+from wvcore.vectors import Vectors
+
+
+class EvaluateStage(Stage):
+    """Scores `trained.model()`. The named files are read at once, so a bad one stops a run before any work."""
+
+    algorithm_version = 1
+    needs_cluster = False
+
+    def __init__(self, trained: TrainStage, held_out: CorpusStage | None, settings: EvaluationSettings) -> None:
+        self._trained, self._held_out, self._settings = trained, held_out, settings
+        self.sets = read_sets(settings.files, settings.encoding)
+        contents = {set_name: fingerprint(asdict(labelled)) for set_name, labelled in self.sets.items()}
+        decided_by = settings.keyed("files", "encoding") | {"sets": contents}
+        sources: list[Stage] = [trained, held_out] if held_out else [trained]
+        super().__init__(f"evaluate:{trained.request.name}", trained.out, "evaluation", sources, decided_by)
+
+    def build(self, runner: Runner) -> Record:
+        vectors, settings = Vectors(self._trained.model()), self._settings
+        scorer = Scorer(vectors, settings.candidates, settings.match_case)
+        scores = {name: scorer.score(labelled) for name, labelled in self.sets.items()}
+        if self._held_out:
+            scores |= score_held_out(vectors, self._held_out.packs(), settings.k, settings.candidates)
+        for name, result in scores.items():
+            if result["score"] is None:
+                message = "%s: %s has no score, since the model covers %d of its %d items."
+                log.warning(message, self.name, name, result["covered"], result["total"])
+        return {"scores": scores}
+
+
+Scores = dict[str, float | None]
+
+
+def stored_scores(manifest: Record) -> Scores:
+    return {name: result["score"] for name, result in (manifest.get("scores") or {}).items()}
+
+
+def scores_on(model: Model, sets: Mapping[str, LabelledSet], settings: EvaluationSettings) -> Scores:
+    """Measured now on `sets`, so that two models meet the same questions; any other score is the manifest's."""
+    scorer = Scorer(Vectors(model), settings.candidates, settings.match_case)
+    return stored_scores(model.manifest) | {name: scorer.score(labelled)["score"] for name, labelled in sets.items()}

@@ -1,0 +1,116 @@
+"""Finding the counts behind whatever a user names."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from wvcore.artifacts.files import read_model
+from wvcore.artifacts.model import Model
+from wvcore.artifacts.versions import find_version
+from wvcore.core import Location, Record, UserError, log
+from wvcore.core.machine import usable_cpus
+from wvcore.core.output_folder import STAGE_MANIFEST
+from wvcore.core.records import read_record
+from wvcore.core.runner import LocalRunner
+from wvcore.corpus.cooccurrence.count_table import CountTable
+from wvcore.corpus.cooccurrence.pair_counts import count_packs
+from wvcore.corpus.cooccurrence.pmi import Pmi, Totals
+from wvcore.corpus.cooccurrence.settings import CountSettings
+from wvcore.corpus.shards.packs import Pack, pack_location
+from wvcore.corpus.vocabulary.word_ids import Vocabulary
+from wvcore.vectors.index import UnknownWordError, WordIndex
+from wvcore.vectors.lexicon import Lexicon
+
+# A window model has no stored table. One is counted in this process, from about this many tokens at most.
+MOST_TOKENS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Subject:
+    table: CountTable
+    index: WordIndex
+    model: Model | None  # None where a table was named
+    corpus_share: float = 1.0  # of the tokens, that the table was counted from
+
+    @property
+    def settings(self) -> Record:
+        return self.model.manifest["settings"] if self.model else {}
+
+    @cached_property
+    def totals(self) -> Totals:
+        return Totals.of(self.table)
+
+    def shifted_pmi(self) -> Pmi:
+        """Smoothed and shifted as an svd model's matrix was, and otherwise plain."""
+        return Pmi.smoothed(self.totals, self.settings.get("smoothing", 1.0), self.settings.get("shift", 1.0))
+
+    def ids(self, words: Sequence[str]) -> np.ndarray:
+        ids = (Lexicon(self.model) if self.model else self.index).rows(words)
+        for word, id_ in zip(words, ids, strict=True):
+            if id_ < 0:
+                raise UnknownWordError(word, self.index.suggest(word))
+        return ids
+
+
+def _stage_record(folder: Location) -> Record:
+    try:
+        return read_record(folder / STAGE_MANIFEST, "stage")
+    except FileNotFoundError:
+        raise UserError(
+            f"{folder} is not there, and inspecting needs it. Name the model in the output folder that it was "
+            "trained in; if that was pruned, run the training command again."
+        ) from None
+
+
+def _first_tokens(packs: list[Pack], room: int) -> list[Pack]:
+    taken = []
+    for pack in packs:
+        before = np.cumsum([0, *(shard.tokens for shard in pack.shards)])[:-1]
+        taken.append(replace(pack, shards=pack.shards[: np.count_nonzero(before < room)]))
+        room -= pack.tokens
+    return [pack for pack in taken if pack.shards]
+
+
+def _count_windows(model: Model, out: Location, folder: Location) -> tuple[CountTable, float]:
+    """The pairs that a window model sees. Shrinking each window at random weights them linearly."""
+    trained, vocabulary = model.manifest["settings"], out / model.manifest["stages"]["vocab"]["address"]
+    corpus = _stage_record(out / _stage_record(vocabulary)["sources"][0])
+    packs = [Pack.from_record(pack_location(out, pack["key"]), pack) for pack in corpus["packs"]]
+    taken = _first_tokens(packs, MOST_TOKENS)
+    tokens = sum(pack.tokens for pack in taken)
+    log.info("A %s model has no table; counting its windows in %s tokens.", model.manifest["kind"], f"{tokens:,}")
+    settings = CountSettings(
+        window=trained["window"], weighting="linear" if trained["shrink_windows"] else "flat", sample=trained["sample"]
+    )
+    record = count_packs(LocalRunner(usable_cpus()), taken, vocabulary, settings, model.manifest["run"]["seed"], folder)
+    return CountTable.from_record(folder, record), tokens / corpus["summary"]["tokens"]
+
+
+@contextmanager
+def open_subject(name: str | Location) -> Iterator[Subject]:
+    """`name` is a model folder, a version folder or OUT/cooccurrence/KEY."""
+    place = Location.of(name)
+    if place.parent.name == "cooccurrence" and (place / STAGE_MANIFEST).exists():
+        record = _stage_record(place)
+        words = Vocabulary.read(place.parent.parent / record["sources"][0]).words
+        yield Subject(CountTable.from_record(place, record), WordIndex(words), None)
+        return
+    version = find_version(place)
+    model = read_model(version) if version else None
+    if version is None or model is None or not model.manifest.get("stages"):
+        raise UserError(
+            f"{place} is neither a model that wvcore trained nor a co-occurrence table, so it has no counts to show. "
+            "Name OUT/models/NAME or OUT/cooccurrence/KEY."
+        )
+    out, index = version.parent.parent.parent, WordIndex(model.words)
+    if stage := model.manifest["stages"].get("cooccurrence"):
+        folder = out / stage["address"]
+        yield Subject(CountTable.from_record(folder, _stage_record(folder)), index, model)
+        return
+    with tempfile.TemporaryDirectory(prefix="wvcore-") as scratch:
+        table, share = _count_windows(model, out, Location.of(scratch))
+        yield Subject(table, index, model, share)

@@ -1,0 +1,1 @@
+"""A version's report: one offline page, and the same summary as Markdown."""

@@ -1,0 +1,39 @@
+"""Saving a model that no run made, and keeping other writes away from versions."""
+
+import re
+
+from wvcore.artifacts.files import read_manifest
+from wvcore.artifacts.model import Model
+from wvcore.artifacts.report.page import write_report
+from wvcore.artifacts.versions import Versions
+from wvcore.core import Location, UserError
+from wvcore.core.output_folder import VERSION_MANIFEST
+
+
+def save_version(model: Model, folder: Location) -> Location:
+    """Publish and promote a model that no run made."""
+    versions = Versions(folder)
+    try:
+        promoted = versions.promoted()
+        previous = read_manifest(promoted) if promoted else None
+        version = versions.publish(model, lambda folder, new: write_report(folder / "report.html", new, {}, previous))
+    except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
+        raise UserError(f"Cannot write to {folder} ({error.strerror}). Name another output folder.") from None
+    versions.decide(version, promote=True, by="import")
+    return version
+
+
+def check_target(target: Location, model: Location) -> None:
+    """What is made from a model must replace neither that model's file nor any part of a version."""
+    if target.real() == model.real():
+        raise UserError(f"{target} is the model itself. Name another path to write.")
+    names = target.url.split("/")
+    # Farther up, only folders named like a version are looked into: a store may forbid reading the others.
+    above = [Location("/".join(names[: at + 1])) for at, name in enumerate(names) if re.fullmatch(r"v\d{4,}", name)]
+    for folder in (target, target.parent, *above):
+        if is_version(folder):
+            raise UserError(f"{folder} is a version, and versions never change. Name a path outside it to write.")
+
+
+def is_version(folder: Location) -> bool:
+    return (folder / VERSION_MANIFEST).exists() and (folder / "vectors.npy").exists()

@@ -1,0 +1,50 @@
+"""Checking versions against the checksums in their manifests."""
+
+from collections.abc import Iterator
+
+from wvcore.artifacts.files import checksum, read_manifest
+from wvcore.artifacts.versions import Versions, models_at, version_number
+from wvcore.core import Location, UserError, in_parallel
+from wvcore.core.output_folder import VERSION_MANIFEST
+
+
+def faults_of(version: Location) -> list[str]:
+    try:
+        files = read_manifest(version).get("files")
+    except FileNotFoundError:
+        return [f"{VERSION_MANIFEST} is missing"]
+    except UserError as error:
+        return [str(error)]
+    if not files:
+        return [f"{VERSION_MANIFEST} lists no files"]
+
+    def fault(name: str) -> str | None:
+        try:
+            found = checksum(version / name)
+        except FileNotFoundError:
+            return f"{name} is missing"
+        if found["bytes"] != files[name]["bytes"]:
+            return f"{name} has {found['bytes']:,} bytes, not {files[name]['bytes']:,}"
+        return None if found == files[name] else f"{name} does not match its checksum"
+
+    return list(filter(None, in_parallel(fault, files)))
+
+
+def _check_model(versions: Versions) -> Iterator[tuple[Location, list[str]]]:
+    # On a store, a folder without a manifest is a version still being written. On a disk it has lost it.
+    numbered = [child for child in versions.folder.children() if version_number(child.name)]
+    for version in numbered if versions.folder.is_local else versions.all():
+        yield version, faults_of(version)
+    try:
+        versions.promoted()
+    except UserError as error:
+        yield versions.folder / "LATEST", [str(error)]
+
+
+def verify(place: Location) -> Iterator[tuple[Location, list[str]]]:
+    """Each version under an output folder or a model folder, or the one named, with its faults."""
+    if (place / VERSION_MANIFEST).exists() or (version_number(place.name) and place.exists()):
+        yield place, faults_of(place)
+    else:
+        for versions in models_at(place):
+            yield from _check_model(versions)

@@ -1,1 +1,0 @@
-"""The stages that learn BPE merges and split token shards into pieces."""

@@ -1,0 +1,226 @@
+"""A file or folder on a local disk or on any fsspec store."""
+
+from __future__ import annotations
+
+import errno
+import glob
+import os
+import re
+import shutil
+import stat
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import IO, Any
+
+from wvcore.core.errors import UserError
+
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+# A password may hold / or @. Before @ in an Azure URL stands the container, and after : may stand a port.
+_USER = re.compile(r"(?<=://)(?<!abfs://)(?<!abfss://)(?:[^/@:\s]+:(?!\d*/)[^@\s]*@(?:[^/\s]*@)?|[^/\s]+@)")
+# On an object store a ? may be part of a name.
+_QUERY = re.compile(r"(https?://[^\s?]*|://[^\s?]*(?=\?[^\s/]*=))\?[^\s'\"]*")
+_BUFFER_BYTES = 4 << 20
+# What the stores' drivers call a file's tag or time, the most reliable first.
+_STAMPS = (
+    "ETag",
+    "etag",
+    "generation",
+    "mtime",
+    "LastModified",
+    "Last-Modified",
+    "last_modified",
+    "updated",
+    "created",
+)
+
+
+def is_url(name: str) -> bool:
+    return _URL.match(name) is not None
+
+
+def without_secrets(text: str) -> str:
+    """A path, URL or message as it may be logged or stored: its URLs have no user, password or signed query."""
+    return _QUERY.sub(r"\1", _USER.sub("", text)) if "://" in text else text
+
+
+def stamp_of(description: dict[str, Any]) -> str:
+    """Changes when a file's content does. If its store gives no tag or time, it always changes, to be safe."""
+    return next((str(description[key]) for key in _STAMPS if description.get(key)), "") or os.urandom(8).hex()
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    """Small and picklable, so tasks carry it to executors. `str()` of it never shows credentials."""
+
+    url: str
+
+    @classmethod
+    def of(cls, name: str | os.PathLike[str] | Location) -> Location:
+        if isinstance(name, Location):
+            return name
+        name = os.fspath(name).removeprefix("file://")
+        return cls(name.rstrip("/") if is_url(name) else os.path.abspath(os.path.expanduser(name)))
+
+    def __truediv__(self, name: str) -> Location:
+        return Location(f"{self.url.rstrip('/')}/{name}")
+
+    def __str__(self) -> str:
+        return without_secrets(self.url)
+
+    def __repr__(self) -> str:
+        return f"Location({str(self)!r})"
+
+    @property
+    def name(self) -> str:
+        return str(self).rpartition("/")[2]
+
+    @property
+    def parent(self) -> Location:
+        return Location(self.url.rpartition("/")[0] or "/")
+
+    @property
+    def is_local(self) -> bool:
+        return not is_url(self.url)
+
+    def resolve(self) -> tuple[Any, str]:
+        """The fsspec file system, and this location's path in it."""
+        import fsspec
+
+        if self.is_local:
+            return fsspec.filesystem("file"), self.url
+        try:
+            # Other processes write the same store, so a cached listing would be wrong.
+            return fsspec.core.url_to_fs(self.url, use_listings_cache=False)
+        except (ImportError, ValueError) as error:
+            advice = "Run: pip install s3fs" if self.url.startswith("s3") else "Check the URL, or install its driver."
+            raise UserError(f"Cannot open {self}: {without_secrets(str(error)).rstrip('.')}. {advice}") from None
+
+    @contextmanager
+    def on_store(self) -> Iterator[tuple[Any, str]]:
+        """As `resolve`. Each driver has errors of its own; inside this they become OSErrors that show no credential."""
+        store, path = self.resolve()
+        try:
+            yield store, path
+        except FileNotFoundError:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self)) from None
+        except Exception as error:
+            cause = without_secrets(str(error)).rstrip(".") or type(error).__name__
+            if isinstance(error, PermissionError) or "Credential" in type(error).__name__:
+                raise PermissionError(errno.EACCES, f"{cause} (check the store's credentials)", str(self)) from None
+            if isinstance(error, OSError):
+                raise OSError(error.errno or errno.EIO, cause, str(self)) from None
+            raise ConnectionError(errno.EIO, cause, str(self)) from None
+
+    def exists(self) -> bool:
+        # Not the driver's own `exists`, since some turn any error into False.
+        return os.path.exists(self.url) if self.is_local else self.describe()["type"] != "missing"
+
+    def describe(self) -> dict[str, Any]:
+        """As fsspec's `info`: the "type", which may be "missing", the "size", and what `stamp_of` reads."""
+        try:
+            if not self.is_local:
+                with self.on_store() as (store, path):
+                    return dict(store.info(path))
+            status = os.stat(self.url)
+        except (FileNotFoundError, NotADirectoryError):
+            return {"type": "missing"}
+        kind = "directory" if stat.S_ISDIR(status.st_mode) else "file" if stat.S_ISREG(status.st_mode) else "other"
+        return {"type": kind, "size": status.st_size, "mtime": status.st_mtime_ns or "0"}
+
+    def identity(self) -> list[object]:
+        """Stands for a file's content in a key."""
+        description = self.describe()
+        return [str(self), description["size"], stamp_of(description)]
+
+    def is_file(self) -> bool:
+        return os.path.isfile(self.url) if self.is_local else self.describe()["type"] == "file"
+
+    def real(self) -> Location:
+        """With links resolved."""
+        return Location(os.path.realpath(self.url)) if self.is_local else self
+
+    def children(self) -> list[Location]:
+        """What a folder holds, by name; nothing if there is no such folder."""
+        try:
+            if self.is_local:
+                names = os.listdir(self.url)
+            else:
+                with self.on_store() as (store, path):
+                    listed = [child.rstrip("/") for child in store.ls(path, detail=False)]
+                names = [child.rpartition("/")[2] for child in listed if child != path]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return [self / name for name in sorted(names)]
+
+    def open(self, buffer_bytes: int = _BUFFER_BYTES) -> IO[bytes]:
+        """On a store, each request fetches `buffer_bytes` more than was asked for."""
+        if self.is_local:
+            return open(self.url, "rb")
+        with self.on_store() as (store, path):
+            return store.open(path, "rb", block_size=buffer_bytes)
+
+    def read_bytes(self) -> bytes:
+        if self.is_local:
+            with self.open() as file:
+                return file.read()
+        with self.on_store() as (store, path):
+            return store.cat_file(path)
+
+    @contextmanager
+    def create(self) -> Iterator[IO[bytes]]:
+        """Write a file that appears whole or not at all: by rename where there is one, or else by one upload."""
+        if not self.is_local:
+            with tempfile.NamedTemporaryFile() as spool:
+                yield spool.file
+                spool.flush()
+                self._upload(spool.name)
+            return
+        os.makedirs(self.parent.url, exist_ok=True)
+        # Spark and pyarrow pass over names that start with a dot, so a killed writer's leavings are never read.
+        partial = (self.parent / f".{uuid.uuid4().hex}.partial").url
+        try:
+            with open(partial, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(partial, self.url)
+        except BaseException:
+            with suppress(OSError):
+                os.unlink(partial)
+            raise
+
+    def _upload(self, spool: str) -> None:
+        with self.on_store() as (store, path):
+            if store.async_impl:  # the object stores, where an upload shows only once it is whole
+                store.put_file(spool, path)
+                return
+            folder = path.rpartition("/")[0]
+            store.makedirs(folder, exist_ok=True)
+            store.put_file(spool, partial := f"{folder}/.{uuid.uuid4().hex}.partial")
+            store.mv(partial, path)
+
+    def write_bytes(self, data: bytes) -> None:
+        with self.create() as file:
+            file.write(data)
+
+    def remove(self) -> None:
+        """Delete a file or a whole folder, if it is there."""
+        with suppress(FileNotFoundError):
+            if not self.is_local:
+                self._remove_from_store()
+            elif os.path.isdir(self.url):
+                shutil.rmtree(self.url)
+            else:
+                os.unlink(self.url)
+
+    def _remove_from_store(self) -> None:
+        with self.on_store() as (store, path):
+            if not glob.has_magic(path):
+                store.rm(path, recursive=True)
+                return
+            # `rm` would take the name for a pattern, and delete whatever matches it.
+            for file in store.find(path):
+                store.rm_file(file)

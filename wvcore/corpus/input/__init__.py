@@ -1,0 +1,1 @@
+"""Finding input files, dividing them among tasks, and reading their text."""

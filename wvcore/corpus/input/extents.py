@@ -1,0 +1,58 @@
+"""Dividing the input among tasks. The division follows the files alone, never the machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wvcore.core import fingerprint
+from wvcore.corpus.input.listing import InputFile
+from wvcore.corpus.input.streams import compression_by_name
+
+PACK_BYTES = 1 << 25
+# Opening a file costs about as much as reading this many bytes.
+_FILE_BYTES = 1 << 12
+_USUAL_EXPANSION = 3
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The records of a file that begin in a range of its bytes. If the file cannot be cut, the first has them all."""
+
+    file: InputFile
+    start: int
+    stop: int
+
+    @property
+    def is_whole(self) -> bool:
+        return self.stop - self.start == self.file.size
+
+    @property
+    def key(self) -> str:
+        return fingerprint(str(self.file), self.file.size, self.file.stamp, self.file.named, self.start, self.stop)
+
+    @property
+    def text_bytes(self) -> int:
+        """A guess, for an archive."""
+        expansion = _USUAL_EXPANSION if compression_by_name(self.file.location.name) else 1
+        return expansion * (self.stop - self.start)
+
+
+def extents_of(files: Sequence[InputFile]) -> list[Extent]:
+    extents = []
+    for file in files:
+        count = 1 if compression_by_name(file.location.name) else max(1, -(-file.size // PACK_BYTES))
+        extents += [Extent(file, file.size * part // count, file.size * (part + 1) // count) for part in range(count)]
+    return extents
+
+
+def group_extents(extents: Sequence[Extent]) -> list[list[Extent]]:
+    """Consecutive extents, grouped into tasks that each come as near as they can to PACK_BYTES."""
+    groups: list[list[Extent]] = []
+    held = 0
+    for extent in extents:
+        cost = _FILE_BYTES + extent.text_bytes
+        if not groups or held + cost // 2 > PACK_BYTES:
+            groups.append([])
+            held = 0
+        groups[-1].append(extent)
+        held += cost
+    return groups

@@ -1,0 +1,82 @@
+"""Which format a file is in: by the `format` setting, else by its name, else by how it starts."""
+
+import codecs
+import re
+
+from wvcore.core import UserError
+from wvcore.corpus.input.formats.json_records import OBJECT_START, looks_like_json
+from wvcore.corpus.input.formats.lines import after_last_line, is_utf8
+from wvcore.corpus.input.formats.quoting import table_delimiter
+from wvcore.corpus.input.formats.wikiextractor import DOC_START
+from wvcore.corpus.input.open_extent import HEAD_BYTES, OpenExtent
+
+_BY_SUFFIX = {"json": "json", "jsonl": "json", "ndjson": "json", "csv": "csv", "tsv": "tsv", "parquet": "parquet"}
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+# Each pattern goes on past the signature, which prose could hold too: Spanish "gustar" has that of tar.
+_BINARY = re.compile(
+    rb"%PDF-\d\.\d\s*[\r\n]|PK\x03\x04|\x89PNG|\xff\xd8\xff|GIF8[79]a.{0,6}[\0-\x08]|\{\\rtf1\\|.{257}ustar {0,2}\0",
+    re.DOTALL,
+)
+_MEDIAWIKI = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<mediawiki[^>]*>\s*<")
+_MARKUP = re.compile(rb"\s*<(\?xml|!doctype|html)\b[^>]*>\s*<", re.IGNORECASE)
+
+
+class NotText(Exception):
+    """The file holds no text to read. The message says what it is."""
+
+
+def detect_format(file: OpenExtent) -> str:
+    asked = file.settings.format
+    if asked == "parquet" or (file.head.startswith(b"PAR1\x15") and asked == "auto"):
+        return "parquet"
+    claimed = _BY_SUFFIX.get(file.suffix) if asked == "auto" else asked
+    if claimed == "parquet":
+        return claimed
+    if _BINARY.match(file.head) or (file.suffix == "pdf" and not claimed):
+        raise NotText("a binary file or an archive of files")
+    _require_encoding(file, should_be_text=bool(claimed) or file.suffix == "txt")
+    head = file.head_text
+    if not head.strip() and len(file.head) < HEAD_BYTES:
+        return "empty"
+    if _MEDIAWIKI.match(head):
+        raise UserError(
+            f"{file.name} is a raw MediaWiki XML dump, full of markup. Extract its text with WikiExtractor "
+            "(https://github.com/attardi/wikiextractor), and give that tool's output folder as the input."
+        )
+    if claimed == "wikiextractor" or (not claimed and DOC_START.match(head)):
+        return "json" if OBJECT_START.match(head) else "wikiextractor"
+    if claimed:
+        return claimed
+    if _MARKUP.match(head) or file.suffix in ("html", "htm", "xml"):
+        raise NotText("HTML or XML markup")
+    if looks_like_json(head):
+        return "json"
+    if delimiter := table_delimiter(file):
+        return "tsv" if delimiter == "\t" else "csv"
+    return "text"
+
+
+def _require_encoding(file: OpenExtent, should_be_text: bool) -> None:
+    marked = next((name for mark, name in _MARKS.items() if file.head.startswith(mark)), None)
+    if marked and not file.encoding.startswith(marked):
+        raise UserError(
+            f"{file.name} starts with a {marked} byte-order mark, but corpus.encoding is {file.encoding}. "
+            f'Set corpus.encoding = "{marked}".'
+        )
+    head = file.head_text
+    if not (zeros := head.count(0)):
+        return
+    # Text from the web holds a stray zero byte now and then.
+    if not should_be_text and (zeros > len(head) // 1000 or not is_utf8(head[: after_last_line(head) or None])):
+        raise NotText("a binary file")
+    if zeros > max(1, len(head) // 100):
+        raise UserError(
+            f"{file.name} is full of zero bytes, so it is not {file.encoding} text. If it is UTF-16, set "
+            'corpus.encoding = "utf-16-le" (or "utf-16-be"); if it is binary, take it out of corpus.input.'
+        )

@@ -1,0 +1,158 @@
+"""Finding the input's files: named outright, in folders, or by glob, on a disk or any fsspec store."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from wvcore.core import Location, UserError
+from wvcore.core.location import stamp_of
+from wvcore.core.output_folder import WRITTEN_BY_RUNS
+
+_CHECKSUMS = re.compile(r"(\.(crc|md5|sha\d*(sum)?)|^(md5|sha\d+)sums(\.txt)?)$", re.IGNORECASE)
+_MARKERS = re.compile(r"_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+|_MACOSX|_pycache__)$")
+_NOTES = re.compile(r"(readme|licen[cs]e|copying|notice)(\.(md|txt|rst))?$", re.IGNORECASE)
+_TABLES = re.compile(r"\.(parquet|jsonl|ndjson|json|csv|tsv)(\.\w+)?$", re.IGNORECASE)
+_TABLE_LOGS = ("_delta_log", ".hoodie")
+
+
+def shown(location: Location) -> str:
+    """A name that can be printed and stored, even if the file system's bytes are not UTF-8."""
+    return str(location).encode(errors="backslashreplace").decode()
+
+
+@dataclass(frozen=True, order=True)
+class InputFile:
+    location: Location
+    size: int
+    stamp: str  # changes when the content does
+    named: bool  # it was named outright, so it is read or refused, never passed over
+
+    def __str__(self) -> str:
+        return shown(self.location)
+
+
+@dataclass
+class Listing:
+    files: list[InputFile] = field(default_factory=list)
+    passed_over: list[dict[str, str]] = field(default_factory=list)
+
+    def pass_over(self, location: Location, reason: str) -> None:
+        self.passed_over.append({"file": shown(location), "reason": reason})
+
+
+def list_input(names: Sequence[str], out: Location) -> Listing:
+    """Each file once, in order of name. Every name must lead to at least one file."""
+    listing, files = Listing(), dict[str, InputFile]()
+    for name in names:
+        try:
+            found = list(_Walker(listing, out).files_for(name))
+        except OSError as error:
+            cause = error.strerror or type(error).__name__
+            raise UserError(f"Cannot list the input {shown(Location.of(name))}: {cause}. Check access to it.") from None
+        if not found:
+            left = "".join(f" Passed over {one['file']}: {one['reason']}." for one in listing.passed_over[:3])
+            raise UserError(f"The input {shown(Location.of(name))} holds no file to read.{left} Check the path.")
+        for identity, file in found:
+            if identity not in files or file.named:
+                files[identity] = file
+    listing.files = sorted(files.values(), key=lambda file: file.location.url)
+    _pass_over_notes(listing)
+    return listing
+
+
+def _pass_over_notes(listing: Listing) -> None:
+    """A data set's README is not its data. Among other text files, a README is text like them."""
+    notes = {file for file in listing.files if not file.named and _NOTES.match(file.location.name)}
+    others = [file for file in listing.files if file not in notes] if notes else []
+    if others and all(_TABLES.search(file.location.name) for file in others):
+        listing.files = others
+        for file in sorted(notes, key=str):
+            listing.pass_over(file.location, "a note beside tables")
+
+
+class _Walker:
+    """Yields (identity, file), where two paths to one file have the same identity."""
+
+    def __init__(self, listing: Listing, out: Location) -> None:
+        self._listing, self._out = listing, out
+        self._real_out = out.real().url
+        self._visited: set[str] = set()
+
+    def files_for(self, name: str) -> Iterator[tuple[str, InputFile]]:
+        location = Location.of(name)
+        if location.exists():
+            yield from self._visit(location, location.real().url, named=True)
+            return
+        matches = self._glob(name, location) if re.search(r"[*?\[]", name) else []
+        if not matches:
+            raise UserError(f"The input {shown(location)} does not exist, and no file matches it. Check the path.")
+        for match in sorted(matches):
+            yield from self._visit(match, match.real().url, named=False)
+
+    @staticmethod
+    def _glob(name: str, location: Location) -> list[Location]:
+        if location.is_local:
+            pattern = os.path.expanduser(name.removeprefix("file://"))
+            return [Location.of(match) for match in glob.glob(pattern, recursive=True)]
+        store, path = location.resolve()
+        return [_beside(location, path, match) for match in store.glob(path)]
+
+    def _visit(
+        self, location: Location, real: str, named: bool, info: dict[str, Any] | None = None
+    ) -> Iterator[tuple[str, InputFile]]:
+        if real in self._visited:
+            return
+        reason = None if named else self._reason_to_pass_over(location, real)
+        if reason is None:
+            info = info or location.describe()
+            if info["type"] not in ("file", "directory") or (info["type"] == "file" and info["size"] is None):
+                reason = "not a regular file of known size"
+        if reason or info is None:
+            if named:
+                raise UserError(f"{shown(location)} is {reason}. Save its content to a file, and name that.")
+            self._listing.pass_over(location, reason or "")
+            return
+        self._visited.add(real)
+        if info["type"] == "file":
+            yield real, InputFile(location, info["size"], stamp_of(info), named)
+            return
+        if real == self._real_out:
+            raise UserError(f"{shown(location)} is both the input and the output. Give out a folder of its own.")
+        for child, child_info in _children(location):
+            is_link = child.is_local and os.path.islink(child.url)
+            yield from self._visit(child, child.real().url if is_link else f"{real}/{child.name}", False, child_info)
+
+    def _reason_to_pass_over(self, location: Location, real: str) -> str | None:
+        name = location.name
+        if name in _TABLE_LOGS:
+            raise UserError(
+                f"{shown(location.parent)} is a versioned table, whose files may hold deleted rows. "
+                "Read it through Spark with corpus.table."
+            )
+        if real == self._real_out or real.startswith(self._real_out + "/"):
+            inside = real[len(self._real_out) + 1 :]
+            if not inside or WRITTEN_BY_RUNS.fullmatch(inside):
+                return "the output folder"
+        if name.startswith(".") or name.endswith("~"):
+            return "hidden or backup file"
+        if _MARKERS.match(name):
+            return "marker file"
+        return "checksum file" if _CHECKSUMS.search(name) else None
+
+
+def _children(folder: Location) -> list[tuple[Location, dict[str, Any] | None]]:
+    if folder.is_local:
+        return [(child, None) for child in folder.children()]
+    store, path = folder.resolve()
+    listed = sorted(store.ls(path, detail=True), key=lambda info: info["name"])
+    return [(_beside(folder, path, one["name"]), one) for one in listed if one["name"].rstrip("/") != path.rstrip("/")]
+
+
+def _beside(known: Location, known_path: str, path: str) -> Location:
+    """The location of another path in the same store, keeping the URL's host and credentials."""
+    tail = known_path.strip("/")
+    head, _, rest = known.url.rpartition(tail) if tail else (known.url + "/", "", "")
+    return Location(head + path.strip("/") + rest)

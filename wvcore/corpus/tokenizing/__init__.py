@@ -1,0 +1,1 @@
+"""Turning text into packs of token shards."""

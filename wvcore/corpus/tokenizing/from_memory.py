@@ -1,0 +1,93 @@
+"""A corpus of Python strings or token lists, for training in process."""
+
+import numbers
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from wvcore.core import Location, Record, Runner, UserError, fingerprint
+from wvcore.corpus.input.batch import TOKEN_LISTS, Batch
+from wvcore.corpus.input.formats.lines import in_blocks
+from wvcore.corpus.input.ledger import Ledger
+from wvcore.corpus.input.limits import BLOCK_BYTES
+from wvcore.corpus.shards.corpus_stage import CorpusStage, corpus_record
+from wvcore.corpus.shards.packs import Pack, pack_location
+from wvcore.corpus.tokenizing.packing import summarize, write_pack
+from wvcore.text.tokenizer import Tokenizer, as_strings
+
+_PACK_BYTES = 1 << 25
+
+
+class MemoryStage(CorpusStage):
+    algorithm_version = 1
+    needs_cluster = False
+
+    def __init__(self, out: Location, documents: Iterable[Any], tokenizer: Tokenizer) -> None:
+        if isinstance(documents, str | bytes) or not isinstance(documents, Iterable):
+            raise UserError(
+                f"The corpus is a single {type(documents).__name__}. Pass a list of texts, or of token lists."
+            )
+        super().__init__("tokenize", out, [], {"tokenizer": tokenizer.to_record(), "input": "memory"})
+        self._documents, self._tokenizer = documents, tokenizer
+
+    def build(self, runner: Runner) -> Record:
+        batches, packs, size = _batches(self._documents), list[Pack](), 0
+
+        def one_pack(batch: Batch | None) -> Iterator[Batch]:
+            nonlocal size
+            full = size + _PACK_BYTES
+            while batch is not None:
+                size += batch.items.nbytes
+                yield from in_blocks(batch, "A text")
+                batch = next(batches, None) if size < full else None
+
+        for first in batches:
+            location = pack_location(self.out, fingerprint(self.key, len(packs)))
+            packs.append(write_pack(location, one_pack(first), self._tokenizer, "line", Ledger(), {}))
+        summary = {"files": 0, "bytes": size, "packs": len(packs), "packs_reused": 0}
+        summary |= summarize(packs, self._tokenizer, Ledger())
+        if not any(pack.tokens for pack in packs):
+            raise UserError("There is no word in the corpus. If it is a generator, check that it is not used up.")
+        return corpus_record(packs, summary)
+
+
+def _batches(documents: Iterable[Any]) -> Iterator[Batch]:
+    waiting: list[Any] = []
+    size, are_texts = 0, True
+    for number, document in enumerate(documents):
+        is_text = isinstance(document, str)
+        if not is_text:
+            if isinstance(document, bytes | dict) or not isinstance(document, Iterable):
+                raise UserError(
+                    f"Item {number} of the corpus is a {type(document).__name__}. Pass texts, or lists of tokens."
+                )
+            # A copy, since a generator may fill the same list again.
+            document = document.tolist() if hasattr(document, "tolist") else list(document)
+        if waiting and (size >= BLOCK_BYTES or is_text != are_texts):
+            yield _batch(waiting)
+            waiting, size = [], 0
+        waiting.append(document)
+        size, are_texts = size + 8 + len(document) * (1 if is_text else 8), is_text
+    if waiting:
+        yield _batch(waiting)
+
+
+def _batch(documents: list[Any]) -> Batch:
+    if isinstance(documents[0], str):
+        return Batch.of_documents(as_strings(documents))
+    try:
+        try:
+            return Batch.of_documents(pa.array(documents, TOKEN_LISTS))
+        except pa.ArrowTypeError:
+            return Batch.of_documents(pa.array([list(map(_token, tokens)) for tokens in documents], TOKEN_LISTS))
+    except (UnicodeEncodeError, pa.ArrowInvalid) as error:
+        raise UserError(f"Each token must be valid Unicode ({error}).") from None
+
+
+def _token(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, numbers.Integral):
+        return str(value)
+    raise UserError(f"The token {value!r:.60} is a {type(value).__name__}. Tokens are strings or integers.")

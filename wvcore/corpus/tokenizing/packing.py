@@ -1,0 +1,49 @@
+"""Batches to a pack, and packs to a summary, wherever the text came from."""
+
+from collections.abc import Iterable, Sequence
+
+from wvcore.core import Location, Record, UserError
+from wvcore.corpus.input.batch import Batch
+from wvcore.corpus.input.ledger import Ledger
+from wvcore.corpus.shards.packs import Pack
+from wvcore.corpus.shards.writer import PackWriter
+from wvcore.text.tokenizer import VERBATIM, Tokenizer
+
+
+def write_pack(
+    location: Location,
+    batches: Iterable[Batch],
+    tokenizer: Tokenizer,
+    sentence_unit: str,
+    ledger: Ledger,
+    details: Record,
+) -> Pack:
+    """`ledger` is the one that reading `batches` fills."""
+    from wvcore.corpus.tokenizing.encoder import Encoder
+
+    encoder = Encoder(tokenizer, sentence_unit)
+    with PackWriter(location) as writer:
+        encoder.write(batches, writer)
+        ledger.dropped += encoder.dropped
+        return writer.finish(details | {"holds": sorted(encoder.kinds)} | ledger.to_record())
+
+
+def query_tokenizer(tokenizer: Tokenizer, kinds: set[str]) -> Tokenizer:
+    """The tokenizer for queries on a corpus that holds "text", "token lists" or both."""
+    if "token lists" not in kinds:
+        return tokenizer
+    if "text" in kinds and (tokenizer.finds_words or tokenizer.lowercase):
+        raise UserError(
+            "The input mixes token lists, which are taken as they are, with text, which is normalised, so no query "
+            'could match both. Train on them apart, or set tokenizer.kind = "whitespace".'
+        )
+    return VERBATIM
+
+
+def summarize(packs: Sequence[Pack], tokenizer: Tokenizer, ledger: Ledger) -> Record:
+    """What the packs hold and what was left out, which is logged too."""
+    for pack in packs:
+        ledger.add(pack.details)
+    ledger.tell()
+    kinds = {kind for pack in packs for kind in pack.details["holds"]}
+    return {"tokenizer": query_tokenizer(tokenizer, kinds).to_record(), **ledger.to_record()}

@@ -1,0 +1,101 @@
+"""Keeping some documents from training. A document's tokens alone decide, so it stays on its side as a corpus grows."""
+
+from functools import partial
+
+import numpy as np
+
+from wvcore.core import Record, Runner, UserError
+from wvcore.corpus.shards.corpus_stage import CorpusStage, corpus_record, derived_record
+from wvcore.corpus.shards.packs import Pack
+from wvcore.corpus.shards.writer import PackWriter
+
+# A plain text file is one document, however many articles it holds. Past this many tokens, each sentence decides alone.
+LONGEST_WHOLE_DOCUMENT = 5000
+
+
+def _mix(values: np.ndarray) -> np.ndarray:
+    """The finalizer of SplitMix64: each bit of the result depends on every bit given."""
+    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> np.uint64(31))
+
+
+def _sentences(pack: Pack) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(hash, length, document) of each sentence.
+
+    The hash is a sum over tokens of a hash of (word, position), so it is the same however shards and groups cut it.
+    """
+    from wvcore.kernels.strings import hash_spans, spans_of
+
+    parts, carried = [], 0
+    for shard in pack.shards:
+        word_hashes = hash_spans(*spans_of(shard.words()["word"]))
+        for fragments in shard.groups():
+            bounds = fragments.sentence_offsets()
+            positions = np.arange(len(fragments.ids)) - np.repeat(bounds[:-1], np.diff(bounds))
+            positions[: bounds[1]] += carried * fragments.continues[0]
+            carried = positions[-1] + 1
+            sums = np.add.reduceat(
+                _mix(word_hashes[fragments.ids] + positions.astype(np.uint64)), fragments.offsets[:-1]
+            )
+            parts.append((sums, fragments.lengths, fragments.documents, fragments.continues))
+    sums, lengths, documents, continues = map(np.concatenate, zip(*parts, strict=True))
+    firsts = np.flatnonzero(~continues)
+    return _mix(np.add.reduceat(sums, firsts)), np.add.reduceat(lengths, firsts), documents[firsts]
+
+
+def _held_out_sentences(pack: Pack, share: float) -> np.ndarray:
+    if not pack.shards:
+        return np.zeros(0, bool)
+    hashes, lengths, documents = _sentences(pack)
+    _, firsts, document = np.unique(documents, return_index=True, return_inverse=True)
+    is_whole = np.add.reduceat(lengths, firsts) <= LONGEST_WHOLE_DOCUMENT
+    deciding = np.where(is_whole[document], np.add.reduceat(hashes, firsts)[document], hashes)
+    return deciding < np.uint64(share * 2.0**64)
+
+
+def _keep_side(share: float, held_out: bool, pack: Pack, writer: PackWriter) -> Record:
+    chosen, last = _held_out_sentences(pack, share), -1
+    for shard in pack.shards:
+        for fragments in shard.groups():
+            sentences = last + np.cumsum(~fragments.continues)
+            writer.add(fragments.select(chosen[sentences] == held_out))
+            last = sentences[-1]
+        writer.end_shard(shard.words()["word"].combine_chunks())
+    return {"held_out_contexts": int(chosen.sum())}
+
+
+class SplitStage(CorpusStage):
+    """One side of the split: the held-out documents, or the rest."""
+
+    algorithm_version = 1
+
+    def __init__(self, corpus: CorpusStage, share: float, held_out: bool) -> None:
+        super().__init__("holdout" if held_out else "split", corpus.out, [corpus], {"holdout": share})
+        self._corpus, self._share, self._held_out = corpus, share, held_out
+
+    def build(self, runner: Runner) -> Record:
+        whole = self._corpus.packs()
+        rewrite = partial(_keep_side, self._share, self._held_out)
+        packs = self.rewrite_packs(runner, [(pack, self.decided_by, rewrite) for pack in whole])
+        if self._held_out:
+            return corpus_record(packs, {})
+        kept = {"documents": sum(pack.documents for pack in packs), "tokens": sum(pack.tokens for pack in packs)}
+        held = {
+            "documents": sum(pack.documents for pack in whole) - kept["documents"],
+            "contexts": sum(pack.details["held_out_contexts"] for pack in packs),
+            "tokens": sum(pack.tokens for pack in whole) - kept["tokens"],
+        }
+        if held["tokens"] and not kept["tokens"]:
+            raise UserError(
+                f"The hold-out took all {held['tokens']:,} tokens, leaving none to train on. "
+                "Split the corpus into more lines or documents, or set evaluation.holdout = 0."
+            )
+        return derived_record(self._corpus, packs, held_out=held)
+
+
+def split_corpus(corpus: CorpusStage, share: float) -> tuple[CorpusStage, CorpusStage | None]:
+    """(what to count and train on, the held-out part if there is one)."""
+    if not share:
+        return corpus, None
+    return SplitStage(corpus, share, held_out=False), SplitStage(corpus, share, held_out=True)

@@ -1,1 +1,0 @@
-"""Other tools' vector files: `reading.read_foreign` opens one, and `exporting.export` writes one."""

@@ -1,0 +1,91 @@
+"""The token stream: row groups in a seeded order, mapped to the vocabulary and subsampled."""
+
+import functools
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wvcore.corpus.shards.packs import Pack, Shard
+from wvcore.corpus.vocabulary.subsampling import keep_table, subsample
+from wvcore.corpus.vocabulary.word_ids import Vocabulary
+from wvcore.kernels.random import permute
+
+# Row groups are shuffled among shards whose id maps (8 bytes a word) fit in this, so memory does not follow the corpus.
+_MAP_BYTES = 160 << 20
+_PLENTY, _MOST_GROUPS = 64, 4
+
+
+class Unit(NamedTuple):
+    """One row group, or a few in a row."""
+
+    number: int
+    shard: Shard
+    group: int
+    groups: int = 1
+
+    @property
+    def tokens(self) -> int:
+        return sum(self.shard.group_tokens[self.group : self.group + self.groups])
+
+
+def groups_per_unit(packs: Sequence[Pack]) -> int:
+    """Each unit costs half a millisecond under the interpreter lock. Where there are plenty, they are made longer."""
+    groups = sum(len(shard.group_tokens) for pack in packs for shard in pack.shards)
+    return max(1, min(groups // _PLENTY, _MOST_GROUPS))
+
+
+def _units_of(shard: Shard, first_number: int, longest: int) -> list[Unit]:
+    groups = len(shard.group_tokens)
+    starts = enumerate(range(0, groups, longest), first_number)
+    return [Unit(number, shard, start, min(longest, groups - start)) for number, start in starts]
+
+
+class Order:
+    """Which units each epoch visits, and in what order. Of the `old` packs' units it takes the `replay` share."""
+
+    def __init__(
+        self, packs: Sequence[Pack], seed: int, old: Collection[str] = (), replay: float = 1.0, longest: int = 1
+    ) -> None:
+        self._seed, self._replay = seed, replay
+        self._by_shard: list[list[Unit]] = []
+        old_units, number = [], 0
+        for pack in packs:
+            for shard in pack.shards:
+                units = _units_of(shard, number, longest)
+                self._by_shard.append(units)
+                number += len(units)
+                if pack.key in old:
+                    old_units += [unit.number for unit in units]
+        self._count = number
+        self._old = np.random.default_rng(seed).permutation(np.array(old_units, np.int64))
+        self.open_shards = max(2, _MAP_BYTES // max(8 * units[0].shard.word_count for units in self._by_shard))
+
+    def units(self, epoch: int) -> list[Unit]:
+        wanted = np.ones(self._count, bool)
+        # Each epoch replays the next stretch of old units, so none repeats until all have had a turn. With no
+        # new unit, as when files were only deleted, it takes at least one.
+        replayed = max(int(np.ceil(self._replay * len(self._old))), int(len(self._old) == self._count))
+        wanted[np.roll(self._old, -epoch * replayed)[replayed:]] = False
+        random = np.random.default_rng([self._seed, epoch])
+        shards, ordered = random.permutation(len(self._by_shard)), []
+        for start in range(0, len(shards), self.open_shards):
+            pool = [unit for shard in shards[start : start + self.open_shards] for unit in self._by_shard[shard]]
+            ordered += [pool[index] for index in random.permutation(len(pool)) if wanted[pool[index].number]]
+        return ordered
+
+
+class Reader:
+    def __init__(self, vocabulary: Vocabulary, keep_probability: np.ndarray, open_shards: int) -> None:
+        self._vocabulary, self._keep_probability = vocabulary, keep_probability
+        self._table_of = functools.lru_cache(open_shards)(self._read_table)
+
+    def read(self, unit: Unit, order_seed: int, keep_seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """(vocabulary ids, sentence bounds), with the sentences shuffled."""
+        fragments = unit.shard.group(unit.group, unit.groups)
+        offsets = fragments.sentence_offsets()
+        permute(order_seed, order := np.empty(len(offsets) - 1, np.int64))
+        return subsample(fragments.ids, offsets, order, self._table_of(unit.shard), keep_seed)
+
+    def _read_table(self, shard: Shard) -> np.ndarray:
+        return keep_table(self._vocabulary.ids_of(shard.words()["word"]), self._keep_probability)

@@ -1,1 +1,0 @@
-"""The stages that find phrases in token shards and join them."""

@@ -1,0 +1,148 @@
+"""Carrying out a plan on any `Runner`: each stage that is not yet done, and then promotion."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+from wvcore.core import Location, Record, Runner, Stage, UserError, log
+from wvcore.core.stage import in_order, remove_stage
+from wvcore.corpus.shards.corpus_stage import CorpusStage
+from wvcore.release.promotion import Outcome
+from wvcore.release.reservations import Reservation, reserved, stage_lock
+from wvcore.run.estimates import require_room
+from wvcore.run.faults import explaining_full_disk
+from wvcore.run.plan import Plan, plan_run
+from wvcore.run.settings import RunSettings
+from wvcore.training.train_stage import TrainStage
+
+GATE_STATUS = 3
+
+
+@dataclass(frozen=True)
+class StageResult:
+    name: str
+    seconds: float
+    reused: bool
+    path: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    stages: list[StageResult]
+    outcomes: dict[str, Outcome]  # by model name
+
+    @property
+    def exit_status(self) -> int:
+        return GATE_STATUS if any(outcome.held_back_for for outcome in self.outcomes.values()) else 0
+
+    def to_record(self) -> Record:
+        models = {
+            name: {"path": str(outcome.version), "promoted": outcome.promoted, "held_back_for": outcome.held_back_for}
+            for name, outcome in self.outcomes.items()
+        }
+        return {"stages": list(map(asdict, self.stages)), "models": models}
+
+
+class Run:
+    """Constructing it plans the run, and raises whatever can be known to be wrong before any work.
+
+    From then until `complete` or the end of its `with` block, pruning spares what it uses. An `unattended` run is one
+    that nobody is watching, so it holds a version back if most of the input has vanished. `corpus` is as in `plan_run`.
+    """
+
+    def __init__(
+        self, settings: RunSettings, runner: Runner, unattended: bool = False, corpus: CorpusStage | None = None
+    ) -> None:
+        self.settings, self.runner, self.out = settings, runner, Location.of(settings.out)
+        self._unattended = unattended
+        self.pending: list[Stage] = []
+        with explaining_full_disk(self.out), ExitStack() as self._reservations:
+            self.plan = self._plan(corpus)
+            self._reserve(self._survey)
+            self._reservations = self._reservations.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._reservations.close()
+
+    def complete(
+        self, perform: Callable[[Stage], bool] | None = None, conclude: Callable[[], dict[str, Outcome]] | None = None
+    ) -> Summary:
+        """Perform every stage, then promote. An orchestrator passes wrappers of our `perform` and `conclude`."""
+        with self:
+            results = self.perform_all(self.plan.stages, perform)
+            outcomes = (conclude or self.conclude)()
+        # A trained model's own folder has been cleared by now, and publishing never had one.
+        paths = {f"{step}:{name}": str(outcomes[name].version) for name in outcomes for step in ("train", "publish")}
+        return Summary([replace(result, path=paths.get(result.name, result.path)) for result in results], outcomes)
+
+    def perform_all(self, targets: list[Stage], perform: Callable[[Stage], bool] | None = None) -> list[StageResult]:
+        """Bring these stages up to date, each after those that it reads."""
+        results = []
+        for stage in in_order(targets):
+            started = time.perf_counter()
+            reused = (perform or self.perform)(stage)
+            seconds = round(time.perf_counter() - started, 3)
+            log.info("%s: %s", stage.name, "reused" if reused else f"done in {seconds:.1f} s")
+            results.append(StageResult(stage.name, seconds, reused, str(stage.location)))
+            self._after(stage)
+        return results
+
+    def perform(self, stage: Stage) -> bool:
+        """Bring one stage up to date; return whether it was reused."""
+        if stage.address not in [one.address for one in self.pending]:
+            return True
+        with explaining_full_disk(self.out):
+            return self._build(stage)
+
+    def conclude(self) -> dict[str, Outcome]:
+        """Promote what may be promoted. Safe to repeat."""
+        with explaining_full_disk(self.out):
+            for trained in (stage.candidate.trained for stage in self.plan.publishing.values()):
+                if trained.location.exists():  # its version holds the model now
+                    with stage_lock(self.out, trained.key):
+                        remove_stage(trained.location)
+            return {name: stage.conclude(self._unattended) for name, stage in self.plan.publishing.items()}
+
+    def _plan(self, corpus: CorpusStage | None) -> Plan:
+        plan = plan_run(self.settings, corpus)
+        if corpus is None:
+            require_room(self.settings)
+        return plan
+
+    def _build(self, stage: Stage) -> bool:
+        with ExitStack() as held:
+            # A trained model is cleared once it is published, which must not happen while another run reads it.
+            for guarded in [stage, *(source for source in stage.sources if isinstance(source, TrainStage))]:
+                held.enter_context(stage_lock(self.out, guarded.key))
+            # Another run may have built it while this one waited for the lock.
+            if not (reused := stage.done()):
+                stage.run(self.runner)
+        return reused
+
+    def _after(self, stage: Stage) -> None:
+        """A subclass may free what no later stage needs."""
+
+    def _reserve(self, describe: Callable[[], Reservation]) -> None:
+        try:
+            self._reservations.enter_context(reserved(self.out, describe))
+        except OSError as error:
+            cause = "it is a file" if self.out.is_local and self.out.is_file() else error.strerror or error
+            raise UserError(
+                f"Cannot write to the output folder {self.out}: {cause}. Choose another with --out."
+            ) from None
+
+    def _survey(self) -> Reservation:
+        """Find what is left to do, and describe what the run uses."""
+        self.pending = [stage for stage in self.plan.stages if not stage.done()]
+        publishing = self.plan.publishing
+        return Reservation(
+            stages=[stage.address for stage in self.plan.stages],
+            versions=[version for stage in publishing.values() for version in stage.versions_read()],
+            last_numbers={name: stage.versions.last_number() for name, stage in publishing.items()},
+            packing=any(isinstance(stage, CorpusStage) for stage in self.pending),
+        )

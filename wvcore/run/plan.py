@@ -1,0 +1,100 @@
+"""The stages that a run's settings call for, in order. Planning reads listings and manifests, and writes nothing.
+
+Where a model's phrases and BPE merges come from:
+
+    `init_from` is                                  they are
+    unset, or another tool's file                   learned, as [phrases] and [bpe] say
+    a version                                       that version's; whichever it lacks is learned
+    the model's own folder, which already holds     as they were when that version was planned, so that an
+    a version of this very request                  unchanged run finds all of its stages done
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import pyarrow as pa
+
+from wvcore.analysis.evaluation.scoring import EvaluateStage
+from wvcore.artifacts.files import read_manifest, read_text_pipeline
+from wvcore.artifacts.versions import Versions
+from wvcore.core import Location, Stage, log
+from wvcore.core.stage import in_order
+from wvcore.corpus.preparing import corpus_stage
+from wvcore.corpus.shards.corpus_stage import CorpusStage
+from wvcore.corpus.transforms.bpe_splitting import with_pieces
+from wvcore.corpus.transforms.holdout import split_corpus
+from wvcore.corpus.transforms.phrase_tables import with_phrases
+from wvcore.corpus.vocabulary.word_counts import VocabularyStage
+from wvcore.models import registry
+from wvcore.release.publishing import Candidate, PublishStage
+from wvcore.run.settings import RunSettings
+from wvcore.training.continuing import Origin
+from wvcore.training.train_stage import Request, TrainStage
+
+
+@dataclass(frozen=True)
+class Plan:
+    stages: list[Stage]
+    publishing: dict[str, PublishStage]  # by model name
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """What a continued model takes from the version that it starts from, instead of learning it."""
+
+    phrases: pa.Table | None = None
+    bpe: str | None = None
+
+
+def _train_stage(request: Request, inherited: Inherited) -> TrainStage:
+    run, corpus = request.run, request.corpus
+    corpus = with_phrases(corpus, run.phrases, inherited.phrases)
+    corpus = with_pieces(corpus, run.bpe, inherited.bpe)
+    return TrainStage(request, VocabularyStage(corpus, run.vocab), registry.fit)
+
+
+def _as_planned_before(request: Request) -> TrainStage | None:
+    """The stage that made this request's version, found by its key among the ways that it could have been planned."""
+    if (version := request.versions.newest_with("request", request.key)) is None:
+        return None
+    text, key = read_text_pipeline(version), read_manifest(version)["keys"]["train"]
+    stages = (_train_stage(request, Inherited(*way)) for way in product((text.phrases, None), (text.bpe, None)))
+    return next((stage for stage in stages if stage.key == key), None)
+
+
+def plan_training(name: str, run: RunSettings, corpus: CorpusStage) -> TrainStage:
+    settings, origin = run.models[name], None
+    if init_from := getattr(settings, "init_from", None):
+        origin = Origin(name, init_from, settings.dim, Versions(corpus.out / "models" / name))
+    request = Request(name, run, corpus, origin)
+    if origin is None or origin.version is None:
+        trained = _train_stage(request, Inherited())
+        if origin and not trained.done():
+            origin.model  # noqa: B018  # read another tool's file now, so that a bad one stops the run before any work
+        return trained
+    if origin.is_own and (unchanged := _as_planned_before(request)):
+        return unchanged
+    text = read_text_pipeline(origin.version)
+    for section, kept in (("phrases", text.phrases), ("bpe", text.bpe)):
+        if kept is not None:
+            log.info("%s keeps the %s of %s, whatever [%s] says.", name, section, origin.version, section)
+    return _train_stage(request, Inherited(text.phrases, text.bpe))
+
+
+def plan_run(run: RunSettings, corpus: CorpusStage | None = None) -> Plan:
+    """`corpus` stands in for the files that [corpus] names."""
+    out = Location.of(run.out)
+    corpus, held_out = split_corpus(corpus or corpus_stage(out, run.corpus, run.tokenizer), run.evaluation.holdout)
+    candidates = {}
+    for name in run.models:
+        trained = plan_training(name, run, corpus)
+        evaluated = EvaluateStage(trained, held_out, run.evaluation) if run.evaluation.enabled else None
+        candidates[name] = Candidate(trained, evaluated)
+    publishing = {
+        name: PublishStage(run, candidate, [other for other in candidates.values() if other is not candidate])
+        for name, candidate in candidates.items()
+    }
+    # All of Spark's counting comes first, so that its memory is free again before any model is trained.
+    counting = [source for candidate in candidates.values() for source in candidate.trained.sources]
+    scoring = [stage for candidate in candidates.values() for stage in candidate.stages]
+    return Plan(in_order([*([held_out] if held_out else []), *counting, *scoring, *publishing.values()]), publishing)

@@ -1,0 +1,51 @@
+"""`wvcore.train`: a run in this process and in a temporary folder, as far as the trained model."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from wvcore.core import Location, UserError
+from wvcore.core.runner import LocalRunner
+from wvcore.corpus.tokenizing.from_memory import MemoryStage
+from wvcore.run.execution import Run
+from wvcore.run.run_file import run_settings
+from wvcore.text.settings import make_tokenizer
+from wvcore.vectors import Vectors
+
+# Keywords that belong to another section of the run file than the model's.
+_TOP_LEVEL = ("seed", "threads", "tokenizer", "phrases", "bpe")
+_VOCABULARY = ("min_count", "max_size")
+
+
+def _plain(value: Any) -> Any:
+    """Paths and NumPy numbers as a run file would hold them."""
+    if isinstance(value, dict):
+        return {key: _plain(inner) for key, inner in value.items()}
+    return (
+        os.fspath(value) if isinstance(value, os.PathLike) else value.item() if isinstance(value, np.generic) else value
+    )
+
+
+def train(texts: Iterable[str] | Iterable[Sequence[str | int]], kind: str = "sgns", **settings: Any) -> Vectors:
+    """Train a model on strings, which are tokenized, or on token lists, which are taken as they are.
+
+    `texts` is read once, and need not fit in memory. Keywords are the model's keys in a run file, and also `seed`,
+    `threads`, `min_count`, `max_size`, and `tokenizer`, `phrases` and `bpe` as dictionaries of those sections.
+    """
+    if isinstance(texts, str | bytes | os.PathLike):
+        raise UserError("train takes many texts. Pass a list of strings, or an open file to read its lines.")
+    settings = _plain(settings)
+    table = {key: settings.pop(key) for key in _TOP_LEVEL if key in settings}
+    table["vocab"] = {key: settings.pop(key) for key in _VOCABULARY if key in settings}
+    table["models"] = {kind: settings | {"kind": kind}}
+    with tempfile.TemporaryDirectory(prefix="wvcore-") as out:
+        checked = run_settings(table | {"out": out})
+        corpus = MemoryStage(Location.of(out), texts, make_tokenizer(checked.tokenizer))
+        with Run(checked, LocalRunner(checked.threads), corpus=corpus) as run:
+            trained = run.plan.publishing[kind].candidate.trained
+            run.perform_all(trained.sources)
+            # The model is returned as it lies in memory. `Vectors.save` makes a version of it.
+            return Vectors(trained.fit(run.runner))

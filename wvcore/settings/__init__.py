@@ -1,1 +1,0 @@
-"""The run file: its sections, their limits, and how it is read."""

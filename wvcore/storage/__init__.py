@@ -1,1 +1,0 @@
-"""Files on a disk or an object store, and the stages that write them."""

@@ -1,0 +1,84 @@
+"""What a model family provides: a subclass of `ModelSettings`, and a `fit` from a `TrainingJob` to `Fitted`."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar
+
+from pydantic import Field
+
+from wvcore.core import Record, Runner, Stage, UserError
+from wvcore.core.machine import memory_limit
+from wvcore.core.section import Section
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from wvcore.artifacts.model import Model
+    from wvcore.corpus.shards.packs import Pack
+    from wvcore.corpus.vocabulary.word_counts import VocabularyStage
+    from wvcore.corpus.vocabulary.word_ids import Vocabulary
+    from wvcore.text.ngrams import NgramVectors
+    from wvcore.training.checkpoints import Checkpoints
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    name: str  # the model's, for progress and messages
+    vocabulary: Vocabulary
+    packs: list[Pack]
+    source: Stage  # what `ModelSettings.source_stage` returned, now complete
+    seed: int
+    threads: int
+    runner: Runner
+    checkpoints: Checkpoints | None = None
+    start: Model | None = None  # `init_from`, opened
+
+
+@dataclass(frozen=True)
+class Fitted:
+    matrix: np.ndarray  # float32 [id, dim], possibly a view of a padded table
+    state: dict[str, np.ndarray]  # as `Model.state`
+    training: Record  # for the manifest: "losses" by epoch, and whatever else was measured
+    resolved: Record = field(default_factory=dict)  # the values chosen for settings that were left to the data
+    ngrams: NgramVectors | None = None
+
+
+class ModelSettings(Section):
+    family: ClassVar[str]  # the folder in wvcore/models whose `fitting.fit` trains it
+    algorithm_version: ClassVar[int]  # as a stage's. Raise it also when a default that follows the data changes
+    always_keyed = "kind dim"
+    kind: str
+    dim: int = Field(100, ge=1, le=4096)
+
+    @abstractmethod
+    def memory_bytes(self, words: int) -> int:
+        """The least memory that training needs for a vocabulary of this size."""
+
+    @abstractmethod
+    def source_stage(self, vocabulary: VocabularyStage, seed: int) -> Stage:
+        """The stage that this model reads besides the vocabulary. Models whose stages have one key share it."""
+
+    @property
+    def needs_cluster(self) -> bool:
+        """Whether training uses `job.runner`."""
+        return False
+
+
+class IterativeSettings(ModelSettings):
+    """Models trained by `wvcore.training.loop`. Where a value is None, the family chooses it."""
+
+    always_keyed = "epochs learning_rate"
+    epochs: int | None = Field(None, ge=1, le=100_000)
+    learning_rate: float | None = Field(None, gt=0, le=1000)
+    init_from: str | None = Field(None, min_length=1)
+
+
+def require_memory(name: str, settings: ModelSettings, words: int) -> None:
+    needed, limit = settings.memory_bytes(words), memory_limit()
+    if needed > limit:
+        raise UserError(
+            f"{name} needs at least {needed / 1e9:.1f} GB for {words:,} words at dim {settings.dim}, and this machine "
+            f"has {limit / 1e9:.1f} GB. Lower models.{name}.dim or vocab.max_size, or raise vocab.min_count."
+        )

@@ -1,0 +1,1 @@
+"""Other tools' vector files: `importing` reads one, and `exporting` writes one."""

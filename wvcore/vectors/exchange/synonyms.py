@@ -1,0 +1,33 @@
+"""The synonyms file of Solr and Elasticsearch.
+
+Nearness is not transitive, so each rule points one way, `word => word, near, nearer`, and keeps the word itself.
+"""
+
+import re
+from typing import IO
+
+from wvcore.artifacts.model import Model
+from wvcore.core import log, track
+from wvcore.kernels import search
+
+_SYNTAX = re.compile(r"[\\,=#]")
+
+
+def write(sink: IO[bytes], model: Model, k: int, min_similarity: float) -> None:
+    # The engine sees a phrase as its separate words. A later pass may join phrases of an earlier one.
+    spaced: dict[str, str] = {}
+    for row in [] if model.text.phrases is None else model.text.phrases.sort_by("pass").to_pylist():
+        spaced[row["phrase"]] = " ".join(spaced.get(row[side], row[side]) for side in ("left", "right"))
+    terms = [_SYNTAX.sub(r"\\\g<0>", spaced.get(word, word)) for word in model.words.to_pylist()]
+    scales, rules = search.inverse_norms(model.matrix), 0
+    with track("synonyms", len(terms), "words") as advance:
+        for start in range(0, len(terms), 4096):
+            own = range(start, min(start + 4096, len(terms)))
+            rows, cosines = search.neighbors_of_rows(model.matrix, scales, own, k)
+            near = zip(own, rows.tolist(), (cosines >= min_similarity).sum(axis=1).tolist(), strict=True)
+            groups = [[terms[row] for row in (word, *others[:count])] for word, others, count in near if count]
+            sink.write("".join(f"{group[0]} => {', '.join(group)}\n" for group in groups).encode())
+            rules += len(groups)
+            advance(len(own))
+    if not rules:
+        log.warning("No two words have a cosine of %s, so the file is empty. Lower min_similarity.", min_similarity)
