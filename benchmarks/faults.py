@@ -27,8 +27,7 @@ import psutil
 
 from pipelines.flows.orchestrator import own_server, prepare_environment
 from wvcore.artifacts.verification import verify
-from wvcore.core import Location
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner, Location
 from wvcore.release.pruning import prune
 
 MODELS = ["sgns", "cbow", "fasttext", "glove", "svd"]
@@ -47,7 +46,7 @@ FORKING.set_forkserver_preload(
     [
         "wvcore.run.execution",
         "pandas",
-        "wvcore.artifacts.report",
+        "wvcore.vectors.report",
         "wvcore.models.word2vec.fitting",
         "wvcore.vectors.exchange.exporting",
     ]

@@ -5,7 +5,7 @@ spark-submit tokenize_text.py RUN.toml
 
 import wvcore.entry_points  # noqa: F401
 from jobs.spark.driver import drive_run
-from wvcore.corpus.shards.corpus_stage import CorpusStage
+from wvcore.corpus.shards import CorpusStage
 
 if __name__ == "__main__":
     drive_run(__doc__, CorpusStage)

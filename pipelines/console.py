@@ -58,9 +58,8 @@ def _bar(label: str, total: float, unit: str) -> Iterator[progress.Advance]:
     from rich import progress as rich
     from rich.console import Console
 
-    label_column, rate_column = (
-        rich.TextColumn(f"{{task.{field}}}", markup=False) for field in ("description", "fields[rate]")
-    )
+    label_column = rich.TextColumn("{task.description}", markup=False)
+    rate_column = rich.TextColumn("{task.fields[rate]}", markup=False)
     columns = label_column, rich.BarColumn(), rich.TaskProgressColumn(), rate_column, rich.TimeRemainingColumn()
     with rich.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
         task = bars.add_task(label, total=total, rate="")

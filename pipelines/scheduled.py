@@ -15,8 +15,7 @@ from pipelines.console import complain, show_logs, show_summary
 from pipelines.flows.censoring import Censor
 from pipelines.flows.stage_tasks import as_task, run_as_tasks
 from pipelines.stopping import deadline_after_signal
-from wvcore.core import Location, WvError, fingerprint
-from wvcore.core.location import without_secrets
+from wvcore.core import Location, WvError, fingerprint, without_secrets
 from wvcore.release.reservations import taking_turns
 from wvcore.run.execution import Summary
 from wvcore.run.run_file import load_settings

@@ -13,7 +13,7 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 class _Watchdog(threading.Thread):
-    """Hears of signals through the interpreter's wake-up socket, so whichever handler is installed at the time.
+    """Learns of signals through the interpreter's wake-up socket, which works whatever handler is installed.
 
     A handler's exception alone cannot be relied on: it waits for native code, and can leave a lock held for ever.
     """

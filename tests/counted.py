@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 from prepared import ListedCorpus, complete
 
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner
 from wvcore.corpus.cooccurrence.pair_counts import CooccurrenceStage
 from wvcore.corpus.cooccurrence.settings import CountSettings
 from wvcore.corpus.vocabulary.settings import VocabularySettings

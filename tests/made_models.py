@@ -3,8 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from wvcore.artifacts.model import Model
-from wvcore.artifacts.versions import Versions
+from wvcore.artifacts import Model, Versions
 from wvcore.core import Location
 from wvcore.text.ngrams import NgramScheme, NgramVectors
 from wvcore.text.pipeline import TextPipeline

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner
 from wvcore.run.execution import Run
 from wvcore.run.run_file import run_settings
 

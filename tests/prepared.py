@@ -3,13 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from wvcore.core import Location, fingerprint
-from wvcore.core.runner import LocalRunner
-from wvcore.core.stage import in_order
-from wvcore.corpus.shards.corpus_stage import CorpusStage, corpus_record
-from wvcore.corpus.shards.fragments import Fragments, offsets_of
-from wvcore.corpus.shards.packs import pack_location
-from wvcore.corpus.shards.writer import PackWriter
+from wvcore.core import LocalRunner, Location, fingerprint, in_order
+from wvcore.corpus.shards import CorpusStage, Fragments, PackWriter, corpus_record, offsets_of, pack_location
 from wvcore.text.tokenizer import VERBATIM
 
 

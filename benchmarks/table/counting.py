@@ -22,13 +22,11 @@ from benchmarks.table.bench import Bench, Row
 from benchmarks.table.processes import best_of, timed
 from benchmarks.table.training import USUAL
 from jobs.spark.spark_runner import SparkRunner
-from wvcore.core import Location
-from wvcore.core.stage import in_order
+from wvcore.core import Location, in_order
 from wvcore.corpus.cooccurrence.pmi import Pmi, Totals
-from wvcore.corpus.preparing import corpus_stage
-from wvcore.corpus.transforms.phrase_tables import with_phrases
+from wvcore.corpus.transforms.phrase_passes import with_phrases
 from wvcore.corpus.transforms.settings import PhraseSettings
-from wvcore.run.plan import plan_training
+from wvcore.run.plan import corpus_stage, plan_training
 from wvcore.run.run_file import run_settings
 from wvcore.run.settings import SparkSettings
 

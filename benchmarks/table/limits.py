@@ -8,8 +8,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.table.processes import best_of
-from wvcore.kernels.jit import kernel
-from wvcore.kernels.memory import address, pointer
+from wvcore.kernels import address, kernel, pointer
 from wvcore.kernels.rows import prefetch_row
 from wvcore.kernels.simd import LANES, WIDE_BYTES, load, splat, store, total
 

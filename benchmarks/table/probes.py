@@ -10,8 +10,7 @@ import numpy as np
 
 from benchmarks.table.limits import locked_share, peak_multiply_adds, touching_seconds
 from benchmarks.table.processes import best_of
-from wvcore.core.runner import LocalRunner
-from wvcore.core.stage import in_order
+from wvcore.core import LocalRunner, in_order
 from wvcore.corpus.cooccurrence.pmi import Pmi, Totals
 from wvcore.kernels.random import alias_table, draw
 from wvcore.kernels.rows import aligned_table, fill_uniform

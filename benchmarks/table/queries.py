@@ -22,9 +22,9 @@ from benchmarks.table.training import USUAL, ours_at
 from wvcore.analysis.evaluation.labelled import Scorer
 from wvcore.analysis.evaluation.sets import read_set
 from wvcore.core import Location
-from wvcore.kernels.search import unit
 from wvcore.vectors.exchange.exporting import export
 from wvcore.vectors.exchange.settings import ExportOptions
+from wvcore.vectors.search import unit
 
 WORDS, DIM = 1_000_000, 300
 SAMPLED = "gensim (scaled up)"

@@ -6,28 +6,11 @@ from collections.abc import Iterable
 
 from wvcore.core import Location
 
-_AWS = (
-    "AWS_ACCESS_KEY_ID",
-    "AWS_SECRET_ACCESS_KEY",
-    "AWS_SESSION_TOKEN",
-    "AWS_ENDPOINT_URL",
-    "AWS_ENDPOINT_URL_S3",
-    "AWS_REGION",
-    "AWS_DEFAULT_REGION",
-    "AWS_EC2_METADATA_DISABLED",
-)
-_AZURE = tuple(
-    f"AZURE_STORAGE_{name}"
-    for name in (
-        "ACCOUNT_NAME",
-        "ACCOUNT_KEY",
-        "CONNECTION_STRING",
-        "SAS_TOKEN",
-        "CLIENT_ID",
-        "CLIENT_SECRET",
-        "TENANT_ID",
-    )
-)
+_AWS_KEYS = ["ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN"]
+_AWS_PLACES = ["ENDPOINT_URL", "ENDPOINT_URL_S3", "REGION", "DEFAULT_REGION", "EC2_METADATA_DISABLED"]
+_AZURE_KEYS = ["ACCOUNT_KEY", "CONNECTION_STRING", "SAS_TOKEN", "CLIENT_SECRET"]
+_AWS = [f"AWS_{name}" for name in _AWS_KEYS + _AWS_PLACES]
+_AZURE = [f"AZURE_STORAGE_{name}" for name in [*_AZURE_KEYS, "ACCOUNT_NAME", "CLIENT_ID", "TENANT_ID"]]
 # Variables that name a file or a profile are left out: they mean nothing on another machine.
 _VARIABLES = {"s3": _AWS, "s3a": _AWS, "abfs": _AZURE, "abfss": _AZURE, "az": _AZURE}
 

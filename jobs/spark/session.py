@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jobs.spark.java import java_home
-from wvcore.core import UserError, WvError
+from wvcore.core import UserError, WvError, without_secrets
 from wvcore.core.errors import LastingError
-from wvcore.core.location import without_secrets
 from wvcore.core.runner import TASK_CPUS
 from wvcore.run.settings import SparkSettings, is_local, is_secret
 

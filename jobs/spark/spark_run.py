@@ -4,7 +4,7 @@ from jobs.spark.launching import submit_stage
 from jobs.spark.spark_runner import SparkRunner
 from jobs.tables import with_tables_spooled
 from wvcore.core import Stage
-from wvcore.corpus.shards.corpus_stage import CorpusStage
+from wvcore.corpus.shards import CorpusStage
 from wvcore.corpus.tokenizing.from_files import TokenizeStage
 from wvcore.release.reservations import Reservation
 from wvcore.run.execution import Run

@@ -80,7 +80,7 @@ class SparkRunner:
                 self._scratch.cleanup()
 
     def require_shared(self, written: Location, read: Iterable[Location] = ()) -> None:
-        """Name the folder that tasks will write, and files that they will read. No task runs where it sees others."""
+        """Name the folder that tasks write, and files that they read. An executor that lacks them refuses tasks."""
         self._shared |= dict.fromkeys(read, False) | {written: True}
         self._requirements = None
 
@@ -151,7 +151,7 @@ class SparkRunner:
             if not place.is_local:
                 stores.append(place)
                 continue
-            # A folder of the same name proves nothing, but a file made just now does.
+            # An executor may have its own folder of this name. Seeing a file made just now shows that it is ours.
             proof = place / f".{uuid.uuid4().hex}.probe" if written else place
             if written:
                 proof.write_bytes(b"")

@@ -58,12 +58,9 @@ def _without_tables(settings: "RunSettings") -> "RunSettings":
 def check(file: str | None = None, /, *, flags: RunFlags | None = None, json: bool = False) -> None:
     """Show what a run would read and how large it would be, without Spark and without writing anything.
 
-    Parameters
-    ----------
-    file
-        A TOML run file. Flags override it.
-    json
-        Print the findings as JSON.
+    Args:
+        file: A TOML run file. Flags override it.
+        json: Print the findings as JSON.
     """
     from wvcore.core.machine import memory_limit
     from wvcore.run.estimates import require_room, survey

@@ -18,22 +18,14 @@ def diff(
 ) -> None:
     """Compare two models: words gained and lost, how far vectors and neighbours moved, and scores.
 
-    Parameters
-    ----------
-    old
-        OUT/models/NAME, a version folder, or another tool's vector file.
-    new
-        The same. It is aligned to the first before they are compared.
-    eval
-        A similarity or analogy file, or a folder of them, to score both on. Repeat it for more.
-    k
-        How many neighbours of a word are compared.
-    top
-        How many words to list as gained, as lost and as moved.
-    among
-        Look for the words that moved most among this many that are frequent in both.
-    json
-        Print JSON.
+    Args:
+        old: OUT/models/NAME, a version folder, or another tool's vector file.
+        new: The same. It is aligned to the first before they are compared.
+        eval: A similarity or analogy file, or a folder of them, to score both on. Repeat it for more.
+        k: How many neighbours of a word are compared.
+        top: How many words to list as gained, as lost and as moved.
+        among: Look for the words that moved most among this many that are frequent in both.
+        json: Print JSON.
     """
     from wvcore.analysis import diff as comparing
     from wvcore.analysis.evaluation.sets import read_sets

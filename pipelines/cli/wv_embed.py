@@ -23,28 +23,17 @@ def embed(
 ) -> None:
     """Add a vector column to a table of documents, with Spark, and write it as Parquet.
 
-    Parameters
-    ----------
-    model
-        OUT/models/NAME, a version folder, or another tool's vector file.
-    input
-        Parquet, JSON, CSV or TSV files, or text with a document a line: files, folders, globs or URLs.
-    to
-        The folder to write.
-    text_field
-        The column to embed (default: text). Repeat it for more.
-    column
-        The new column's name.
-    weighting
-        mean, or frequency to make common words weigh less.
-    format
-        text, json, csv, tsv or parquet, where a file's name does not say.
-    encoding
-        The input's encoding.
-    master
-        A Spark master (default: local mode).
-    json
-        Print JSON.
+    Args:
+        model: OUT/models/NAME, a version folder, or another tool's vector file.
+        input: Parquet, JSON, CSV or TSV files, or text with a document a line: files, folders, globs or URLs.
+        to: The folder to write.
+        text_field: The column to embed (default: text). Repeat it for more.
+        column: The new column's name.
+        weighting: mean, or frequency to make common words weigh less.
+        format: text, json, csv, tsv or parquet, where a file's name does not say.
+        encoding: The input's encoding.
+        master: A Spark master (default: local mode).
+        json: Print JSON.
     """
     from jobs.embed_documents import embed_documents
 

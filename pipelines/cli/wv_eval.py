@@ -18,22 +18,14 @@ def evaluate(
 ) -> None:
     """Score a model on word-similarity files (Spearman) and analogy files (3CosAdd and 3CosMul).
 
-    Parameters
-    ----------
-    model
-        OUT/models/NAME, a version folder, or another tool's vector file.
-    files
-        Files of `word word score` or of four words a line, or folders of them.
-    candidates
-        Answer analogies from this many of the most frequent words.
-    match_case
-        Tell `Apple` from `apple`, where the model does.
-    sections
-        Also show each section of an analogy file.
-    encoding
-        The encoding of the files.
-    json
-        Print JSON.
+    Args:
+        model: OUT/models/NAME, a version folder, or another tool's vector file.
+        files: Files of `word word score` or of four words a line, or folders of them.
+        candidates: Answer analogies from this many of the most frequent words.
+        match_case: Tell `Apple` from `apple`, where the model does.
+        sections: Also show each section of an analogy file.
+        encoding: The encoding of the files.
+        json: Print JSON.
     """
     from wvcore.analysis.evaluation.labelled import Scorer
     from wvcore.analysis.evaluation.sets import read_sets

@@ -25,37 +25,26 @@ def export(
 ) -> None:
     """Write a model in another tool's format.
 
-    Parameters
-    ----------
-    model
-        OUT/models/NAME, a version folder, or another tool's vector file.
-    format
-        word2vec-text, word2vec-binary, glove, fasttext, model2vec, projector or synonyms.
-    to
-        The file to write, compressed if it ends in .gz, .bz2, .xz, .zst or .zip; a folder for model2vec and projector.
-    top
-        Write only this many of the most frequent words.
-    unit
-        Scale each vector to length 1.
-    float16
-        Round to half precision.
-    vectors
-        published, word, context or summed.
-    unfit
-        refuse, escape or drop the words that the format cannot hold.
-    min_similarity
-        For synonyms: the least cosine of a synonym.
-    k
-        For synonyms: the most that a word gets.
-    json
-        Print JSON.
+    Args:
+        model: OUT/models/NAME, a version folder, or another tool's vector file.
+        format: word2vec-text, word2vec-binary, glove, fasttext, model2vec, projector or synonyms.
+        to: The file to write, compressed if it ends in .gz, .bz2, .xz, .zst or .zip; a folder for model2vec and
+            projector.
+        top: Write only this many of the most frequent words.
+        unit: Scale each vector to length 1.
+        float16: Round to half precision.
+        vectors: published, word, context or summed.
+        unfit: refuse, escape or drop the words that the format cannot hold.
+        min_similarity: For synonyms: the least cosine of a synonym.
+        k: For synonyms: the most that a word gets.
+        json: Print JSON.
     """
-    from wvcore.artifacts.saving import check_target
     from wvcore.core import Location
     from wvcore.core.section import validate
     from wvcore.vectors.exchange import exporting
     from wvcore.vectors.exchange.settings import ExportOptions
     from wvcore.vectors.loading import load
+    from wvcore.vectors.saving import check_target
 
     chosen = {"format": format, "top": top, "unit": unit, "float16": float16, "vectors": vectors, "unfit": unfit}
     options = validate(ExportOptions, chosen | {"min_similarity": min_similarity, "k": k})
@@ -78,20 +67,13 @@ def import_(
 ) -> None:
     """Make another tool's vector file the promoted version of OUT/models/NAME.
 
-    Parameters
-    ----------
-    file
-        A word2vec, GloVe or fastText file, compressed or not.
-    out
-        The output folder or URL.
-    name
-        The model's name.
-    tokenizer
-        How `embed` splits text for this model.
-    lowercase
-        Whether text and queries are lowered (default: if the file's words are all in lower case).
-    json
-        Print JSON.
+    Args:
+        file: A word2vec, GloVe or fastText file, compressed or not.
+        out: The output folder or URL.
+        name: The model's name.
+        tokenizer: How `embed` splits text for this model.
+        lowercase: Whether text and queries are lowered (default: if the file's words are all in lower case).
+        json: Print JSON.
     """
     from wvcore.core import Location
     from wvcore.vectors.exchange.importing import import_file

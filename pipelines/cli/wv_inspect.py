@@ -24,22 +24,14 @@ def inspect(
 ) -> None:
     """Show the counts behind a model: each WORD's strongest contexts or, with no word, how well the model fits them.
 
-    Parameters
-    ----------
-    model
-        OUT/models/NAME, a version folder, or a table in OUT/cooccurrence.
-    words
-        The words to look up.
-    probe
-        With two words A and B, show P(x|A) / P(x|B) for each of these: ice steam --probe solid gas water fashion
-    k
-        How many contexts each list has.
-    min_weight
-        Leave lighter cells out of the ranking by PMI and of the fit, where they are mostly chance.
-    ppmi_to
-        Write the positive PMI matrix to this Parquet file, smoothed and shifted as an svd model's was.
-    json
-        Print JSON.
+    Args:
+        model: OUT/models/NAME, a version folder, or a table in OUT/cooccurrence.
+        words: The words to look up.
+        probe: With two words A and B, show P(x|A) / P(x|B) for each of these: ice steam --probe solid gas water fashion
+        k: How many contexts each list has.
+        min_weight: Leave lighter cells out of the ranking by PMI and of the fit, where they are mostly chance.
+        ppmi_to: Write the positive PMI matrix to this Parquet file, smoothed and shifted as an svd model's was.
+        json: Print JSON.
     """
     if probe is not None and len(words) != 2:
         raise UserError(
@@ -51,9 +43,9 @@ def inspect(
     from wvcore.analysis.inspection.agreement import agreement
     from wvcore.analysis.inspection.contexts import probe_ratios, strongest_contexts
     from wvcore.analysis.inspection.subject import open_subject
-    from wvcore.artifacts.saving import check_target
     from wvcore.core import Location
     from wvcore.corpus.cooccurrence.pmi import write_ppmi
+    from wvcore.vectors.saving import check_target
 
     if ppmi_to is not None:
         check_target(Location.of(ppmi_to), Location.of(model))

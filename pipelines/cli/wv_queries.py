@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from pipelines.console import print_json, print_result, print_table
-from wvcore.core import UserError
+from wvcore.core import Location, UserError, read_words
 
 Count = Annotated[int, Parameter(name=["-k", "--k"])]
 
@@ -27,32 +27,19 @@ def neighbors(
 ) -> None:
     """Show the words nearest to each WORD, with their cosines.
 
-    Parameters
-    ----------
-    model
-        OUT/models/NAME, a version folder, or another tool's vector file.
-    words
-        The words to look up.
-    k
-        How many neighbours each word gets.
-    among
-        A UTF-8 file of the words that may be given as neighbours, one a line.
-    top
-        Give only neighbours among this many of the most frequent words.
-    min_similarity
-        Give only neighbours with at least this cosine.
-    all
-        Write the neighbours of every word as Parquet, with Spark.
-    to
-        With --all: the folder to write.
-    approximate
-        With --all: search with FAISS, which suits millions of words.
-    recall
-        With --approximate: the share of true neighbours to aim for.
-    master
-        With --all: a Spark master (default: local mode).
-    json
-        Print JSON.
+    Args:
+        model: OUT/models/NAME, a version folder, or another tool's vector file.
+        words: The words to look up.
+        k: How many neighbours each word gets.
+        among: A UTF-8 file of the words that may be given as neighbours, one a line.
+        top: Give only neighbours among this many of the most frequent words.
+        min_similarity: Give only neighbours with at least this cosine.
+        all: Write the neighbours of every word as Parquet, with Spark.
+        to: With --all: the folder to write.
+        approximate: With --all: search with FAISS, which suits millions of words.
+        recall: With --approximate: the share of true neighbours to aim for.
+        master: With --all: a Spark master (default: local mode).
+        json: Print JSON.
     """
     from wvcore.vectors import load
 
@@ -66,7 +53,7 @@ def neighbors(
         return
     if all or to or approximate or master or not words:
         raise UserError("Write either `wv neighbors MODEL WORD...` or `wv neighbors MODEL --all --to FOLDER`.")
-    candidates = _read_words(among) if among else None
+    candidates = read_words(Location.of(among)) if among else None
     found = load(model).neighbors_batch(words, k, among=candidates, top=top, min_similarity=min_similarity)
     if json:
         print_json(dict(zip(words, map(_as_records, found), strict=True)))
@@ -90,18 +77,12 @@ def analogy(
 ) -> None:
     """A is to B as C is to what? For example: wv analogy MODEL man king woman
 
-    Parameters
-    ----------
-    model
-        OUT/models/NAME, a version folder, or another tool's vector file.
-    k
-        How many answers to show.
-    method
-        3CosAdd or 3CosMul.
-    top
-        Give only answers among this many of the most frequent words.
-    json
-        Print JSON.
+    Args:
+        model: OUT/models/NAME, a version folder, or another tool's vector file.
+        k: How many answers to show.
+        method: 3CosAdd or 3CosMul.
+        top: Give only answers among this many of the most frequent words.
+        json: Print JSON.
     """
     from wvcore.vectors import load
 
@@ -114,16 +95,3 @@ def analogy(
 
 def _as_records(pairs: list[tuple[str, float]]) -> list[dict[str, object]]:
     return [{"word": word, "similarity": round(similarity, 6)} for word, similarity in pairs]
-
-
-def _read_words(name: str) -> list[str]:
-    from wvcore.core import Location
-
-    file = Location.of(name)
-    try:
-        lines = [line.decode("utf-8-sig").strip() for line in file.read_bytes().splitlines()]
-    except (OSError, UnicodeError) as error:
-        raise UserError(f"Cannot read {file} ({error}). --among takes a UTF-8 file with a word on each line.") from None
-    if not any(lines):
-        raise UserError(f"{file} holds no words. --among takes a UTF-8 file with a word on each line.")
-    return [line for line in lines if line]

@@ -19,17 +19,13 @@ if TYPE_CHECKING:
 @Parameter(name="*")
 @dataclass(kw_only=True)
 class RunFlags:
-    """
-    Parameters
-    ----------
-    input
-        A file, folder, glob or URL to read. Repeat it for more.
-    out
-        The output folder or URL (default: out).
-    model
-        sgns (the default), cbow, glove, fasttext or svd. Repeat it for more.
-    set
-        KEY=VALUE, overriding any key of the run file, such as models.sgns.dim=300.
+    """The flags that `wv run`, `wv check` and `wv submit` share.
+
+    Args:
+        input: A file, folder, glob or URL to read. Repeat it for more.
+        out: The output folder or URL (default: out).
+        model: sgns (the default), cbow, glove, fasttext or svd. Repeat it for more.
+        set: KEY=VALUE, overriding any key of the run file, such as models.sgns.dim=300.
     """
 
     input: Annotated[list[str], Parameter(consume_multiple=True, json_list=False)] = field(default_factory=list)
@@ -54,19 +50,14 @@ def run(
 ) -> int:
     """Tokenize, count and train, redoing only what has changed.
 
-    Parameters
-    ----------
-    file
-        A TOML run file. Flags override it.
-    in_process
-        Use this process's threads, with no Spark or Prefect. The output is the same, and either way reuses the other's.
-    json
-        Print the stages and models as JSON.
-    verbose
-        Show Spark's and Prefect's own logs.
+    Args:
+        file: A TOML run file. Flags override it.
+        in_process: Use this process's threads, with no Spark or Prefect. The stages and their output are the same.
+        json: Print the stages and models as JSON.
+        verbose: Show Spark's and Prefect's own logs.
     """
     from pipelines.stopping import stopping_on_signals
-    from wvcore.core.runner import LocalRunner
+    from wvcore.core import LocalRunner
     from wvcore.run.execution import Run
 
     settings = (flags or RunFlags()).settings(file)
@@ -104,6 +95,4 @@ def _mention_in_process(marker: Location, overhead: float, seconds: float) -> No
     with suppress(OSError):
         if not marker.exists():
             marker.write_bytes(b"")
-            log.info(
-                "Spark and Prefect took %.0f of this run's %.0f s. --in-process does without them.", overhead, seconds
-            )
+            log.info("Spark and Prefect took %.0f of %.0f s. --in-process does without them.", overhead, seconds)

@@ -25,20 +25,13 @@ def schedule(
 ) -> None:
     """Run a run file on a cron schedule, as a Prefect deployment, until this command is stopped.
 
-    Parameters
-    ----------
-    file
-        A TOML run file. Each firing reads it anew, and resolves its paths from the current folder.
-    cron
-        When to run, such as "0 2 * * *" for 02:00 every night.
-    timezone
-        The IANA time zone of those times, such as Europe/Berlin.
-    name
-        The deployment's name (default: from the run file's path).
-    port
-        The loopback port of the Prefect server that is started if none is configured (default: any free one).
-    verbose
-        Show Prefect's own logs.
+    Args:
+        file: A TOML run file. Each firing reads it anew, and resolves its paths from the current folder.
+        cron: When to run, such as "0 2 * * *" for 02:00 every night.
+        timezone: The IANA time zone of those times, such as Europe/Berlin.
+        name: The deployment's name (default: from the run file's path).
+        port: The loopback port of the Prefect server that is started if none is configured (default: any free one).
+        verbose: Show Prefect's own logs.
     """
     from pipelines.flows.orchestrator import configured_server, connected, prepare_environment
     from pipelines.stopping import stopping_on_signals
@@ -57,8 +50,6 @@ def schedule(
     timing, first = cron_schedule(cron, timezone)
     own_server = not configured_server()
     with suppress(KeyboardInterrupt), stopping_on_signals(grace_seconds=20), connected(True, verbose, port) as address:
-        said = (
-            f"Serving wvcore/{name} through {Location(address)}. The first run is at {first:%Y-%m-%d %H:%M} {timezone}."
-        )
+        said = f"Serving wvcore/{name} through {Location(address)}. The first run is at {first:%F %R} {timezone}."
         with reaching_the_server():
             serve(scheduled_run, name, timing, run_file, own_server, said)

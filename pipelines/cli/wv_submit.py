@@ -18,18 +18,12 @@ def submit(
 ) -> int:
     """Package a run for spark-submit, and print or run the command.
 
-    Parameters
-    ----------
-    file
-        A TOML run file. Flags override it.
-    to
-        The folder for the package, the entry script and the run file.
-    pack
-        Send the installed libraries too, for executors that have only Python.
-    until
-        Stop after this stage, such as vocab, cooccurrence or train:sgns.
-    run
-        Run the command instead of printing it, and print its result as JSON.
+    Args:
+        file: A TOML run file. Flags override it.
+        to: The folder for the package, the entry script and the run file.
+        pack: Send the installed libraries too, for executors that have only Python.
+        until: Stop after this stage, such as vocab, cooccurrence or train:sgns.
+        run: Run the command instead of printing it, and print its result as JSON.
     """
     from jobs.spark.launching import prepare
 

@@ -16,12 +16,9 @@ def _row(name: str, version: Record) -> tuple[object, ...]:
 def versions(out: str = "out", /, *, json: bool = False) -> None:
     """List the versions in an output folder, oldest first.
 
-    Parameters
-    ----------
-    out
-        The output folder or URL, or OUT/models/NAME.
-    json
-        Print JSON.
+    Args:
+        out: The output folder or URL, or OUT/models/NAME.
+        json: Print JSON.
     """
     from wvcore.artifacts.versions import models_at
     from wvcore.release.history import history
@@ -37,12 +34,9 @@ def versions(out: str = "out", /, *, json: bool = False) -> None:
 def promote(version: str, /, *, json: bool = False) -> None:
     """Point LATEST at a version: an older one to roll back, or one that a gate held back.
 
-    Parameters
-    ----------
-    version
-        A version folder, such as out/models/sgns/v0003.
-    json
-        Print JSON.
+    Args:
+        version: A version folder, such as out/models/sgns/v0003.
+        json: Print JSON.
     """
     from wvcore.release.promotion import promote_by_hand
 
@@ -53,12 +47,9 @@ def promote(version: str, /, *, json: bool = False) -> None:
 def verify(place: str = "out", /, *, json: bool = False) -> int:
     """Check versions against their checksums. Exits with 1 if any is damaged.
 
-    Parameters
-    ----------
-    place
-        An output folder, OUT/models/NAME, or one version folder.
-    json
-        Print JSON.
+    Args:
+        place: An output folder, OUT/models/NAME, or one version folder.
+        json: Print JSON.
     """
     from wvcore.artifacts import verification
 
@@ -77,16 +68,11 @@ def prune(out: str, /, *, keep: int = 3, dry_run: bool = False, json: bool = Fal
 
     The promoted version, the last run's version and all that a live run uses are always kept.
 
-    Parameters
-    ----------
-    out
-        The output folder or URL.
-    keep
-        How many of each model's newest versions to keep, and how many of those last promoted.
-    dry_run
-        List what would go, and remove nothing.
-    json
-        Print JSON.
+    Args:
+        out: The output folder or URL.
+        keep: How many of each model's newest versions to keep, and how many of those last promoted.
+        dry_run: List what would go, and remove nothing.
+        json: Print JSON.
     """
     from wvcore.release import pruning
 

@@ -5,10 +5,8 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wvcore.core import UserError, WvError
-from wvcore.core.errors import LastingError
-from wvcore.core.location import without_secrets
-from wvcore.run.faults import may_pass
+from wvcore.core import UserError, WvError, without_secrets
+from wvcore.core.errors import LastingError, may_pass
 from wvcore.run.settings import RunSettings, is_secret
 
 _SHORTEST_SECRET = 6

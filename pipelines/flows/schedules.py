@@ -68,7 +68,7 @@ def serve(flow: Flow, name: str, schedule: CronSchedule, run_file: Location, own
     def deployed() -> None:
         nonlocal reconnects
         log.info("%s", "The Prefect server answers again." if reconnects else said)
-        # A server that never answered is a mistake to report, and ours does not come back.
+        # Retry only the user's server, and only once it has answered. Our own never restarts.
         reconnects = not own_server
 
     while True:

@@ -16,11 +16,11 @@ from prefect.logging.handlers import APILogHandler
 
 from jobs.spark.spark_run import SparkRun
 from pipelines.flows.censoring import Censor
-from wvcore.artifacts.files import read_manifest
-from wvcore.artifacts.report.summary import summary_markdown
+from wvcore.artifacts import read_manifest
 from wvcore.core import Stage, WvError, log
+from wvcore.core.errors import may_pass
 from wvcore.run.execution import Summary
-from wvcore.run.faults import may_pass
+from wvcore.vectors.report.summary import summary_markdown
 
 Result = TypeVar("Result")
 RETRY_DELAYS = [5.0, 30.0]
@@ -48,7 +48,7 @@ def as_task(
     def attempt() -> Result:
         if failures:
             log.warning("Trying %s again, after: %s", name, failures[-1])
-            # What failed may be past stopping in good order.
+            # Stopping a Spark that has already died may fail too.
             with suppress(Exception):
                 recover()
         try:

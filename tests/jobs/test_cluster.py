@@ -16,9 +16,8 @@ from servers import KEY, SECRET, Standalone, python_without_wvcore, reaching, s3
 from watching import BIN, Watched
 
 import wvcore
-from wvcore.core import Location
+from wvcore.core import LocalRunner, Location
 from wvcore.core.parquet import read_table
-from wvcore.core.runner import LocalRunner
 from wvcore.run.plan import plan_run
 from wvcore.run.run_file import run_settings
 

@@ -47,7 +47,7 @@ def test_a_profile_gives_a_line_that_sparks_own_parser_accepts(profile, tmp_path
     assert arguments[-3:] == [str(folder / "wvcore-run.toml"), "--until", "vocab"]
     assert load_settings(arguments[-3]) == load_settings(file, overrides=[secret])
     assert (folder / "wvcore-run.toml").stat().st_mode & 0o077 == 0
-    assert {"wvcore/artifacts/report/report.html", "jobs/spark/driver.py"} <= set(
+    assert {"wvcore/vectors/report/report.html", "jobs/spark/driver.py"} <= set(
         zipfile.ZipFile(folder / "wvcore.zip").namelist()
     )
 

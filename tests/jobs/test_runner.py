@@ -9,8 +9,7 @@ import pytest
 
 from jobs.spark.preflight import judge_survey, survey_task
 from jobs.spark.session import public_options, spark_options
-from wvcore.core import UserError, WvError
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner, UserError, WvError
 from wvcore.run import executor
 from wvcore.run.settings import SparkSettings
 

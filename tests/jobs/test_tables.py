@@ -1,10 +1,9 @@
 import pytest
 
 from jobs.tables import spool_frame, with_tables_spooled
-from wvcore.core import Location, UserError
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner, Location, UserError
 from wvcore.corpus.input.settings import CorpusSettings
-from wvcore.corpus.preparing import corpus_stage
+from wvcore.run.plan import corpus_stage
 from wvcore.text.settings import TokenizerSettings
 
 

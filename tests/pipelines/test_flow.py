@@ -15,7 +15,7 @@ from jobs.spark.spark_runner import SparkRunner
 from pipelines.cli.main import execute
 from pipelines.flows import stage_tasks as flow
 from pipelines.flows.orchestrator import flush_reports
-from wvcore.artifacts.versions import Versions
+from wvcore.artifacts import Versions
 from wvcore.core import UserError
 from wvcore.run.execution import Run
 

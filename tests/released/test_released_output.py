@@ -12,8 +12,7 @@ import pytest
 from nights import manifest, reused
 
 import wvcore
-from wvcore.core import log
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner, log
 from wvcore.run.execution import Run
 from wvcore.run.run_file import run_settings
 

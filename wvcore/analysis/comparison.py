@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wvcore.artifacts.model import Model
-from wvcore.kernels import search
+from wvcore.artifacts import Model
+from wvcore.core import blocks_of, ceil_div
+from wvcore.vectors import search
 
 # Rare words' vectors are mostly noise, so only this many of the most frequent decide a rotation.
 ANCHORS = 20_000
@@ -24,7 +25,7 @@ def rows_in(words: pa.Array, others: pa.Array) -> np.ndarray:
 
 def spread(start: int, stop: int, most: int) -> np.ndarray:
     """At most `most` places from start to stop, evenly apart."""
-    return np.arange(start, stop, max(1, -(-(stop - start) // most)))
+    return np.arange(start, stop, max(1, ceil_div(stop - start, most)))
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Pairing:
     def __len__(self) -> int:
         return len(self.new_rows)
 
-    def _directions(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _directions(self, places: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         return search.unit(self.old.matrix[self.old_rows[places]]), search.unit(self.new.matrix[self.new_rows[places]])
 
     def rotation(self) -> np.ndarray:
@@ -55,34 +56,25 @@ class Pairing:
         """
         # A trace of the identity leaves alone any direction that the words do not decide.
         product = 1e-9 * np.eye(self.new.matrix.shape[1], self.old.matrix.shape[1])
-        for places in _blocks(np.arange(min(len(self), ANCHORS))):
-            old, new = self._directions(places)
+        for old, new in map(self._directions, blocks_of(min(len(self), ANCHORS), _BLOCK)):
             product += new.T.astype(np.float64) @ old
         left, _, right = np.linalg.svd(product, full_matrices=False)
         return (left @ right).astype(np.float32)
 
     def cosines(self, places: np.ndarray, rotation: np.ndarray | None = None) -> np.ndarray:
         """Of each word's new vector, rotated if asked, with its old one."""
-        pairs = map(self._directions, _blocks(places))
+        pairs = (self._directions(places[block]) for block in blocks_of(len(places), _BLOCK))
         parts = [np.vecdot(old, new if rotation is None else new @ rotation) for old, new in pairs]
         return np.clip(np.concatenate(parts), -1, 1)
 
     def neighbors(self, places: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """(in the old model, in the new): each word's k nearest shared words, as places."""
-        old, new = (
-            _nearest(self.old.matrix, self.old_rows, places, k),
-            _nearest(self.new.matrix, self.new_rows, places, k),
-        )
-        return old, new
+        return _nearest(self.old.matrix, self.old_rows, places, k), _nearest(self.new.matrix, self.new_rows, places, k)
 
     def overlaps(self, places: np.ndarray, k: int) -> np.ndarray:
         """The share of each word's neighbours that both models give it. Needs two shared words."""
         old, new = self.neighbors(places, k)
         return np.array([np.isin(before, after).mean() for before, after in zip(old, new, strict=True)])
-
-
-def _blocks(places: np.ndarray) -> list[np.ndarray]:
-    return np.split(places, range(_BLOCK, len(places), _BLOCK))
 
 
 def _nearest(matrix: np.ndarray, rows: np.ndarray, places: np.ndarray, k: int) -> np.ndarray:

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from wvcore.analysis.comparison import FEWEST_ANCHORS, Pairing, spread
-from wvcore.analysis.evaluation.scoring import scores_on
+from wvcore.analysis.evaluation.labelled import scores_on
 from wvcore.analysis.evaluation.sets import LabelledSet
 from wvcore.analysis.evaluation.settings import EvaluationSettings
-from wvcore.artifacts.model import Model
+from wvcore.artifacts import Model
 from wvcore.core import Record, log
 
 _QUERIES_A_BAND = 500

@@ -10,33 +10,27 @@ import numpy as np
 import pyarrow as pa
 
 from wvcore.artifacts.model import Model
-from wvcore.core import Location, Record, UserError, in_parallel
-from wvcore.core.output_folder import VERSION_MANIFEST
+from wvcore.core import VERSION_MANIFEST, Location, Record, UserError, blocks_of, in_parallel, read_record, write_record
 from wvcore.core.parquet import parquet_writer, read_table, write_table
-from wvcore.core.records import read_record, write_record
 from wvcore.text.ngrams import NgramScheme, NgramVectors
 from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import Tokenizer
 
+Scores = dict[str, float | None]
 _FILES_AT_ONCE = 2  # each holds a block in memory
 _GROUP_BYTES = 8 << 20
 
 
-def vector_column(matrix: np.ndarray) -> pa.FixedSizeListArray:
-    return pa.FixedSizeListArray.from_arrays(np.ascontiguousarray(matrix).reshape(-1), matrix.shape[1])
-
-
-def _row_blocks(array: np.ndarray) -> list[slice]:
-    """Trainers' tables are padded, so a copy is needed to write them; a block at a time keeps it small."""
-    rows = max(1, _GROUP_BYTES // max(1, array[:1].nbytes))
-    return [slice(start, start + rows) for start in range(0, len(array), rows)]
+def row_blocks(array: np.ndarray, block_bytes: int = 1 << 20) -> list[slice]:
+    """For work that copies rows, such as writing a trainer's padded table. A block at a time keeps the copy small."""
+    return blocks_of(len(array), max(1, block_bytes // max(1, array[:1].nbytes)))
 
 
 def write_array(file: Location, array: np.ndarray) -> None:
     with file.create() as sink:
         header = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
         np.lib.format.write_array_header_1_0(sink, header)
-        for block in _row_blocks(array):
+        for block in row_blocks(array, _GROUP_BYTES):
             sink.write(np.ascontiguousarray(array[block]).data)
 
 
@@ -55,10 +49,10 @@ def _write_vector_table(file: Location, model: Model) -> None:
     # Trained floats do not compress.
     compression = {"id": "zstd", "word": "snappy", "count": "zstd", "vector.list.element": "none"}
     with parquet_writer(file, schema, compression=compression, write_statistics=["id", "word", "count"]) as writer:
-        for block in _row_blocks(model.matrix):
+        for block in row_blocks(model.matrix, _GROUP_BYTES):
             words = model.words[block].cast(pa.string())
-            columns = [ids[block], words, model.counts[block], vector_column(model.matrix[block])]
-            writer.write_table(pa.table(columns, schema=schema))
+            vectors = pa.FixedSizeListArray.from_arrays(model.matrix[block].ravel(), model.matrix.shape[1])
+            writer.write_table(pa.table([ids[block], words, model.counts[block], vectors], schema=schema))
 
 
 def write_model_files(folder: Location, model: Model) -> None:
@@ -84,14 +78,9 @@ def checksum(file: Location) -> Record:
     return {"bytes": size, "sha256": digest.hexdigest()}
 
 
-def files_under(folder: Location) -> list[str]:
-    store, path = folder.resolve()
-    return sorted(name.removeprefix(path).lstrip("/") for name in store.find(path))
-
-
 def write_manifest(folder: Location, model: Model) -> None:
     """Written last, with a checksum of every file then in the folder."""
-    names = files_under(folder)
+    names = list(folder.file_sizes())
     checksums = in_parallel(checksum, [folder / name for name in names], _FILES_AT_ONCE)
     layout = {
         "words": len(model.words),
@@ -130,3 +119,8 @@ def read_model(folder: Location) -> Model:
     matrix = read_array(folder / "vectors.npy")
     counts = np.from_dlpack(table["count"].combine_chunks())  # `to_numpy` would import pandas, which is slow
     return Model(table["word"].combine_chunks(), counts, matrix, text, ngrams, state, manifest)
+
+
+def stored_scores(manifest: Record) -> Scores:
+    """By evaluation set; None where the model covers too little of one."""
+    return {name: result["score"] for name, result in (manifest.get("scores") or {}).items()}

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from wvcore.artifacts.files import checksum, read_manifest
 from wvcore.artifacts.versions import Versions, models_at, version_number
-from wvcore.core import Location, UserError, in_parallel
-from wvcore.core.output_folder import VERSION_MANIFEST
+from wvcore.core import VERSION_MANIFEST, Location, UserError, in_parallel
 
 
 def faults_of(version: Location) -> list[str]:

@@ -9,10 +9,9 @@ from datetime import UTC, datetime
 
 from wvcore.artifacts.files import read_manifest, write_manifest, write_model_files
 from wvcore.artifacts.model import Model
-from wvcore.core import Location, UserError, __version__
+from wvcore.core import VERSION_MANIFEST, Location, UserError, __version__, read_record, write_record
 from wvcore.core.locks import is_locked, locked
-from wvcore.core.output_folder import VERSION_MANIFEST
-from wvcore.core.records import as_dataclass, read_record, write_record
+from wvcore.core.records import as_dataclass
 
 _VERSION = re.compile(r"v([0-9]{4,})")
 _DECISION = re.compile(r"[0-9]{8}\.json")
@@ -80,10 +79,10 @@ class Versions:
         return self.folder / name
 
     def publish(self, model: Model, add_files: Callable[[Location, Model], None] | None = None) -> Location:
-        """Store a new version, without promoting it. `add_files(folder, model)` may write more before it is sealed."""
+        """Store a new version, without promoting it. `add_files(folder, model)` may add to it while it is a draft."""
         with ExitStack() as writing:
             with self.locked():
-                # A claim outlives its version, so a number is never used twice.
+                # The file in _claims stays after its version is pruned, so a number is never used twice.
                 version = self.folder / f"v{self.last_number() + 1:04d}"
                 (self.folder / "_claims" / version.name).write_bytes(b"")
                 writing.enter_context(locked(self._writing_lock(version.name)))
@@ -120,7 +119,7 @@ class Versions:
         present = {child.name for child in self.folder.children()}
         names = [name for name in _numbered(self.folder / "_claims") if self._draft(name).name in present]
         idle = [self._draft(name) for name in names if not is_locked(self._writing_lock(name))]
-        # By a listing, which fails loudly: many drivers answer `exists` with no when the store cannot be reached.
+        # A listing raises if the store is down. `exists` may answer no, and a whole version would then be removed.
         return [draft for draft in idle if draft.is_local or draft / VERSION_MANIFEST not in draft.children()]
 
     def locked(self) -> AbstractContextManager[object]:

@@ -91,7 +91,7 @@ class DiskCache:
                 self._held[file] = path, size
 
     def _reserve(self, size: int) -> bool:
-        """Evict the newest files that the plan is done with. Every epoch reads all, so the oldest may as well stay."""
+        """Make room by evicting files that this epoch has finished with, newest first. The oldest serve the next."""
         with self._lock:
             spare = [file for file in self._held if self._reads_left[file] <= 0] if size > self._room else []
             if size > self._room + sum(self._held[file][1] for file in spare):

@@ -155,6 +155,12 @@ class Location:
             return []
         return [self / name for name in sorted(names)]
 
+    def file_sizes(self) -> dict[str, int]:
+        """Of each file at any depth, by its path from here."""
+        with self.on_store() as (store, path):
+            found = store.find(path, detail=True) if self.exists() else {}
+        return {name.removeprefix(path).lstrip("/"): found[name]["size"] for name in sorted(found)}
+
     def open(self, buffer_bytes: int = _BUFFER_BYTES) -> IO[bytes]:
         """On a store, each request fetches `buffer_bytes` more than was asked for."""
         if self.is_local:
@@ -179,7 +185,7 @@ class Location:
                 self._upload(spool.name)
             return
         os.makedirs(self.parent.url, exist_ok=True)
-        # Spark and pyarrow pass over names that start with a dot, so a killed writer's leavings are never read.
+        # Spark and pyarrow skip names that start with a dot, so a file that a killed writer left is never read.
         partial = (self.parent / f".{uuid.uuid4().hex}.partial").url
         try:
             with open(partial, "wb") as file:

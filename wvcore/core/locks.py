@@ -45,7 +45,7 @@ def locked(file: Location) -> Iterator[None]:
         if waited > _QUIET_SECONDS and not told:
             log.info("Waiting for another run, which holds %s", file)
             told = True
-        # At random, or two contenders for a lease could withdraw in step for ever.
+        # The wait is random, since two contenders for a lease could otherwise collide again and again.
         time.sleep(random.random() * min(0.05 + waited / 4, 0.2 if file.is_local else 10))
     _held.add(holder)
     try:

@@ -9,7 +9,7 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 def memory_limit() -> int:
     """The most that this process could ever hold: the machine's memory, or its container's."""
-    import psutil
+    import psutil  # slow to import, and most commands never need it
 
     limits = [psutil.virtual_memory().total]
     for file in _CONTAINER_LIMITS:

@@ -31,7 +31,7 @@ def write_table(file: Location, table: pa.Table, row_group_size: int | None = No
 
 
 def _owner(file: Location) -> Location:
-    """The folder whose manifest vouches for a file. Deleting less would leave it looking complete."""
+    """The stage or version that a file is part of. Deleting the file alone would leave that looking complete."""
     for folder in (file.parent, file.parent.parent):
         if (folder / STAGE_MANIFEST).exists() or (folder / VERSION_MANIFEST).exists():
             return folder

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import pairwise
 from typing import Any, Protocol, TypeVar
 
 from wvcore.core.progress import track
@@ -90,6 +91,13 @@ class BlockStore:
 
     def close(self) -> None:
         self._file.close()
+
+
+def rows_by_partition(homes: Any) -> Iterator[tuple[int, Any]]:
+    """Given each row's partition as a NumPy array: each partition that has any rows, and those rows in order."""
+    order = homes.argsort(kind="stable")
+    bounds = homes[order].searchsorted(range(int(homes.max(initial=0)) + 2))
+    return ((home, order[start:stop]) for home, (start, stop) in enumerate(pairwise(bounds)) if stop > start)
 
 
 def dealt(split: Split[Item], partitions: int, item: Item) -> Iterator[tuple[int, Any]]:

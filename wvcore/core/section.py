@@ -49,9 +49,9 @@ def keyed(value: Any) -> Any:
     """A setting as it enters a key, with any sections inside it."""
     if isinstance(value, dict):
         return {name: keyed(inner) for name, inner in value.items()}
-    return (
-        value.keyed() if isinstance(value, Section) else list(map(keyed, value)) if isinstance(value, list) else value
-    )
+    if isinstance(value, list):
+        return list(map(keyed, value))
+    return value.keyed() if isinstance(value, Section) else value
 
 
 def _section_in(annotation: Any) -> type[BaseModel] | None:

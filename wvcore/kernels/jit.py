@@ -38,7 +38,8 @@ def _source_and_imports(module: str) -> tuple[str, list[str]]:
     loader: Any = sys.modules[module].__loader__
     source = loader.get_source(module) or ""
     names = []
-    for node in ast.parse(source).body:
+    # The imports end at the first two blank lines. Parsing all the rest would slow every start.
+    for node in ast.parse(source.partition("\n\n\n")[0]).body:
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

@@ -1,12 +1,11 @@
 """Tables whose rows start on cache lines, and whole-row arithmetic on them. A row is known by its address."""
 
-from collections import deque
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from wvcore.core import in_parallel
+from wvcore.core import blocks_of, ceil_div, in_parallel
 from wvcore.kernels.jit import inlined, kernel
 from wvcore.kernels.memory import CACHE_LINE_BYTES, prefetch
 from wvcore.kernels.random import random_bits
@@ -18,7 +17,7 @@ _BLOCK_ROWS = 1 << 14
 
 def aligned_table(rows: int, dim: int) -> np.ndarray:
     """Zeros, float32 [rows, dim padded to whole cache lines]. The padding stays zero under every update."""
-    width = -(-dim // _LINE_FLOATS) * _LINE_FLOATS
+    width = ceil_div(dim, _LINE_FLOATS) * _LINE_FLOATS
     memory = np.zeros(rows * width + _LINE_FLOATS, np.float32)
     start = -memory.ctypes.data % CACHE_LINE_BYTES // 4
     return memory[start : start + rows * width].reshape(rows, width)
@@ -26,8 +25,7 @@ def aligned_table(rows: int, dim: int) -> np.ndarray:
 
 def each_block(work: Callable[[int, int], None], rows: int, threads: int) -> None:
     """Call work(start, stop) on all of a table's rows."""
-    starts = range(0, rows, _BLOCK_ROWS)
-    deque(in_parallel(lambda start: work(start, min(start + _BLOCK_ROWS, rows)), starts, threads), maxlen=0)
+    list(in_parallel(lambda block: work(block.start, block.stop), blocks_of(rows, _BLOCK_ROWS), threads))
 
 
 @kernel

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from wvcore.analysis.comparison import ANCHORS, FEWEST_ANCHORS, Pairing
-from wvcore.artifacts.model import Model
-from wvcore.artifacts.versions import Versions, find_version
-from wvcore.core import Location, Record, UserError
+from wvcore.artifacts import Model, Versions, find_version
+from wvcore.core import Location, Record, UserError, blocks_of
 from wvcore.release.settings import ReleaseSections
 from wvcore.vectors import load
 
@@ -38,13 +37,13 @@ class Reference:
 
 
 def _rotate_rows(table: np.ndarray, rotation: np.ndarray) -> np.ndarray:
-    """In place. A mapped file is mapped again, privately, so that changed pages replace the file's in memory."""
+    """In place. A memory-mapped table is mapped again copy-on-write, so its file is not changed."""
     if isinstance(table.base, np.memmap):
         table = np.asarray(np.load(str(table.base.filename), mmap_mode="c"))
     elif not table.flags.writeable:
         table = table.copy()
-    for start in range(0, len(table), _BLOCK_ROWS):
-        table[start : start + _BLOCK_ROWS] = table[start : start + _BLOCK_ROWS] @ rotation
+    for block in blocks_of(len(table), _BLOCK_ROWS):
+        table[block] = table[block] @ rotation
     return table
 
 
@@ -66,7 +65,7 @@ def _as_trained(model: Model) -> Model:
 
 
 def align(model: Model, reference: Location | None) -> tuple[Model, Record | None]:
-    """(the rotated model, what its manifest says of that). `model` is freshly read, and its arrays are used up."""
+    """(the rotated model, what its manifest says of that). The arrays of `model` are rotated in place."""
     if reference is None:
         return _as_trained(model), None
     pairing = Pairing.of(load(reference).model, model, ANCHORS)

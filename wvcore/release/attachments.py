@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from wvcore.artifacts.model import Model
-from wvcore.core import Location, Record, Runner, UserError
-from wvcore.core.runner import LocalRunner
+from wvcore.analysis.batch.neighbor_table import write_neighbor_table
+from wvcore.artifacts import Model
+from wvcore.core import LocalRunner, Location, Record, Runner, UserError
 from wvcore.release.settings import ListedExport, ListedNeighbors, ReleaseSections
+from wvcore.vectors.exchange.exporting import check_options, export
 
 FOLDER = "exports"
 
@@ -29,8 +30,6 @@ class Attachments:
             if count > 1:
                 raise UserError(f"{count} exports of {name} would be written as {file}. Give each its own `name`.")
         for one in self._exports:
-            from wvcore.vectors.exchange.exporting import check_options
-
             check_options(one)
         self.described = {one.file: one.keyed("name", "models", "distributed") for one in listed}
         self.needs_cluster = any(table.distributed for table in self._tables)
@@ -39,12 +38,8 @@ class Attachments:
         """`version` already holds the vectors. Returns each file's settings and counts."""
         written = {}
         for one in self._exports:
-            from wvcore.vectors.exchange.exporting import export
-
             written[one.file] = export(model, version / FOLDER / one.file, one)
         for table in self._tables:
-            from wvcore.analysis.batch.neighbor_table import write_neighbor_table
-
             where = runner if table.distributed else LocalRunner(self._threads)
             written[table.file] = write_neighbor_table(table, version, version / FOLDER / table.file, where)
         return {

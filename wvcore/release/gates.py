@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from wvcore.analysis.comparison import Pairing, spread
-from wvcore.analysis.evaluation.scoring import Scores, scores_on, stored_scores
+from wvcore.analysis.evaluation.labelled import scores_on
 from wvcore.analysis.evaluation.sets import read_sets
-from wvcore.artifacts.files import read_manifest, read_model
+from wvcore.artifacts import read_manifest, read_model, stored_scores
+from wvcore.artifacts.files import Scores
 from wvcore.core import Location, Record, UserError, log
 from wvcore.release.attachments import require_models
 from wvcore.release.settings import ReleaseSections

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from wvcore.analysis.evaluation.scoring import stored_scores
-from wvcore.artifacts.files import read_manifest
-from wvcore.artifacts.versions import Versions
+from wvcore.artifacts import Versions, read_manifest, stored_scores
 from wvcore.core import Record, UserError, log
 
 

@@ -12,11 +12,10 @@ A run ends with a version of each model, new or reused. What becomes of it follo
 from dataclasses import dataclass
 from enum import Enum
 
-from wvcore.artifacts.files import read_manifest
+from wvcore.artifacts import Versions, read_manifest, version_number
 from wvcore.artifacts.verification import faults_of
-from wvcore.artifacts.versions import Decision, Versions, version_number
-from wvcore.core import Location, UserError, log
-from wvcore.core.output_folder import VERSION_MANIFEST
+from wvcore.artifacts.versions import Decision
+from wvcore.core import VERSION_MANIFEST, Location, UserError, log
 from wvcore.release.gates import Gates
 
 Standing = Enum("Standing", ["PROMOTED", "ROLLED_BACK", "CANDIDATE"])

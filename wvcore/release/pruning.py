@@ -13,11 +13,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from wvcore.artifacts.files import read_manifest
-from wvcore.artifacts.versions import Versions, models_in, version_number
-from wvcore.core import Location, Record, UserError
-from wvcore.core.output_folder import KEY, PACK_FOLDER, SAVED_TABLE, STAGE_FOLDERS, STAGE_MANIFEST, VERSION_MANIFEST
-from wvcore.core.records import as_dataclass, read_record
+from wvcore.artifacts import Versions, read_manifest, version_number
+from wvcore.artifacts.versions import models_in
+from wvcore.core import STAGE_MANIFEST, VERSION_MANIFEST, Location, Record, UserError, read_record
+from wvcore.core.output_folder import KEY, PACK_FOLDER, SAVED_TABLE, STAGE_FOLDERS
+from wvcore.core.records import as_dataclass
 from wvcore.core.stage import remove_stage
 from wvcore.release.reservations import Uses, clear_reservations, live_reservations, no_new_runs
 
@@ -51,13 +51,6 @@ class Pruned:
     spared: list[tuple[Location, str]] = field(default_factory=list)  # would have gone, but for this reason
     kept: dict[Location, Kept] = field(default_factory=dict)  # versions
     live_runs: int = 0
-
-
-def _sizes(place: Location) -> dict[str, int]:
-    """Of each file in a folder, by its path from there."""
-    with place.on_store() as (store, path):
-        found = store.find(path, detail=True) if place.exists() else {}
-    return {name.removeprefix(path).lstrip("/"): details["size"] for name, details in found.items()}
 
 
 def _is_link(place: Location) -> bool:
@@ -120,15 +113,15 @@ class _Pruning:
                 if promoted := versions.promoted():  # read again, since a person may have moved LATEST meanwhile
                     kept[promoted] = Kept.PROMOTED
                 for version in [one for one in manifests if one.parent == versions.folder and one not in kept]:
-                    sizes, ours = _sizes(version), {*manifests[version]["files"], VERSION_MANIFEST}
+                    sizes, ours = version.file_sizes(), {*manifests[version]["files"], VERSION_MANIFEST}
                     if self._may_go(version, [name for name in sizes if name not in ours]):
                         self._remove(version, "version", sum(sizes.values()))
                         del manifests[version]
                 for draft in versions.abandoned():
-                    self._remove(draft, "leftover", sum(_sizes(draft).values()))
+                    self._remove(draft, "leftover", sum(draft.file_sizes().values()))
                 for file in versions.folder.children() + (versions.folder / "_decisions").children():
                     if _HALF_WRITTEN.fullmatch(file.name):
-                        self._remove(file, "leftover", sum(_sizes(file).values()))
+                        self._remove(file, "leftover", sum(file.file_sizes().values()))
         return list(manifests.values())
 
     def _uses(self, manifests: list[Record]) -> list[Uses]:
@@ -153,11 +146,11 @@ class _Pruning:
                 if not KEY.fullmatch(place.name):
                     continue
                 if f"{folder}/{place.name}" not in kept:
-                    sizes = _sizes(place)
+                    sizes = place.file_sizes()
                     if self._may_go(place, [name or place.name for name in sizes if not _STAGE_FILE.fullmatch(name)]):
                         self._remove(place, "stage", sum(sizes.values()))
                 elif not self._live and place.is_local:
-                    for name, size in _sizes(place).items():
+                    for name, size in place.file_sizes().items():
                         if _HALF_WRITTEN.fullmatch(name):
                             self._remove(place / name, "leftover", size)
 
@@ -166,7 +159,7 @@ class _Pruning:
         if self._packing:
             return
         kept = {name for uses in self._uses(manifests) for name in uses.tables}
-        for name, size in _sizes(self._out / "tables").items():
+        for name, size in (self._out / "tables").file_sizes().items():
             if name not in kept and (SAVED_TABLE.fullmatch(name) or _HALF_WRITTEN.fullmatch(name)):
                 self._remove(self._out / "tables" / name, "leftover", size)
 

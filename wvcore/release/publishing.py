@@ -3,13 +3,10 @@
 from dataclasses import asdict, dataclass, replace
 
 from wvcore.analysis.evaluation.scoring import EvaluateStage
-from wvcore.artifacts.files import read_manifest
-from wvcore.artifacts.model import Model
+from wvcore.artifacts import Model, read_manifest
 from wvcore.artifacts.versions import versions_holding
-from wvcore.core import Location, Record, Runner, Stage, fingerprint, log
-from wvcore.core.output_folder import STAGE_MANIFEST
+from wvcore.core import STAGE_MANIFEST, Location, Record, Runner, Stage, fingerprint, in_order, log
 from wvcore.core.section import keyed
-from wvcore.core.stage import in_order
 from wvcore.release.alignment import Reference, align
 from wvcore.release.attachments import Attachments
 from wvcore.release.gates import Gates
@@ -17,6 +14,7 @@ from wvcore.release.promotion import Outcome, settle
 from wvcore.release.reservations import Uses
 from wvcore.release.settings import ReleaseSections
 from wvcore.training.train_stage import TrainStage
+from wvcore.vectors.report.page import write_report
 
 _TEXT_SECTIONS = {"corpus", "tokenizer", "vocab", "phrases", "bpe"}
 
@@ -80,8 +78,6 @@ class PublishStage(Stage):
         self.build(runner)
 
     def build(self, runner: Runner) -> Record:
-        from wvcore.artifacts.report.page import write_report
-
         others = {
             other.trained.request.name: {"kind": other.trained.settings.kind, "scores": other.scores()}
             for other in self._others
@@ -124,7 +120,7 @@ class PublishStage(Stage):
         return replace(model, manifest=model.manifest | added)
 
     def _made_from(self, manifest: Record) -> list[str]:
-        """This model's versions whose vectors these are, or which they went on from for being promoted then."""
+        """This model's earlier versions that these vectors were copied from, or that training went on from."""
         if "version" in manifest:
             return [*manifest.get("made_from", []), manifest["version"]]
         origin, start = self.request.origin, manifest["settings"].get("init_from")

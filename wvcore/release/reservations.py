@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 
-from wvcore.core import Location
+from wvcore.core import Location, read_record, write_record
 from wvcore.core.locks import is_locked, locked
-from wvcore.core.records import as_dataclass, read_record, write_record
+from wvcore.core.records import as_dataclass
 
 
 @dataclass(frozen=True)

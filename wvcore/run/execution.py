@@ -6,13 +6,13 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
-from wvcore.core import Location, Record, Runner, Stage, UserError, log
-from wvcore.core.stage import in_order, remove_stage
-from wvcore.corpus.shards.corpus_stage import CorpusStage
+from wvcore.core import Location, Record, Runner, Stage, UserError, in_order, log
+from wvcore.core.errors import explaining_full_disk
+from wvcore.core.stage import remove_stage
+from wvcore.corpus.shards import CorpusStage
 from wvcore.release.promotion import Outcome
 from wvcore.release.reservations import Reservation, reserved, stage_lock
 from wvcore.run.estimates import require_room
-from wvcore.run.faults import explaining_full_disk
 from wvcore.run.plan import Plan, plan_run
 from wvcore.run.settings import RunSettings
 from wvcore.training.train_stage import TrainStage

@@ -33,7 +33,7 @@ def package_files(package: str) -> dict[str, bytes]:
 
 @functools.cache
 def package_digest() -> str:
-    """Two builds of one version may still differ, and a task's arguments fit only the code that made them."""
+    """Of wvcore's source. A pickled task needs the very code that made it, which a release number cannot show."""
     sources = [(name, data) for name, data in package_files("wvcore").items() if name.endswith(".py")]
     return hashlib.sha256(repr(sources).encode()).hexdigest()[:12]
 
@@ -43,7 +43,7 @@ class Requirements:
     """What must hold on an executor. Every task checks it, since executors may join at any time."""
 
     digest: str | None = None
-    visible: tuple[tuple[Location, Location], ...] = ()  # a local path, and a file that proves it to be the driver's
+    visible: tuple[tuple[Location, Location], ...] = ()  # a local path, and a file that shows it to be the driver's
 
     def check(self) -> None:
         if self.digest is not None and self.digest != package_digest():
@@ -79,7 +79,7 @@ class Reports:
 def run_task(
     work: Work, requirements: Requirements, reports: Any, partitions: int | None, index: int, items: Iterator[Any]
 ) -> Iterator[Any]:
-    """Before a shuffle a failure goes to all `partitions`, so that none is merged from a part of its blocks."""
+    """In a shuffle, a failure is sent to all `partitions`, so that none merges an incomplete set of blocks."""
     try:
         requirements.check()
         yield from work(index, items)
@@ -93,7 +93,7 @@ def run_task(
 
 @functools.cache
 def _freeze(modules: int) -> None:
-    """Spark collects garbage after every task. Once for each new number of `modules`, exempt what they hold."""
+    """Spark collects garbage after every task, which is slow. Exempt what the imported modules hold from that."""
     gc.collect()
     gc.freeze()
 
@@ -120,7 +120,7 @@ def warm_up(_: object) -> None:
     """Pay for a worker's imports while the driver is still starting."""
     import pyarrow as pa
 
-    importlib.import_module("wvcore.corpus.preparing")
+    importlib.import_module("wvcore.corpus.tokenizing.from_files")
     importlib.import_module("wvcore.kernels.strings").StringTable().add(pa.array(["word"]))
     pa.array([0]).to_numpy()  # imports pandas
     _freeze(len(sys.modules))

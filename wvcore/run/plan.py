@@ -15,19 +15,25 @@ from itertools import product
 import pyarrow as pa
 
 from wvcore.analysis.evaluation.scoring import EvaluateStage
-from wvcore.artifacts.files import read_manifest, read_text_pipeline
-from wvcore.artifacts.versions import Versions
-from wvcore.core import Location, Stage, log
-from wvcore.core.stage import in_order
-from wvcore.corpus.preparing import corpus_stage
-from wvcore.corpus.shards.corpus_stage import CorpusStage
-from wvcore.corpus.transforms.bpe_splitting import with_pieces
+from wvcore.artifacts import Versions, read_manifest
+from wvcore.artifacts.files import read_text_pipeline
+from wvcore.core import STAGE_MANIFEST, Location, Stage, in_order, log
+from wvcore.corpus.input.limits import BLOCK_BYTES
+from wvcore.corpus.input.preview import take_sample
+from wvcore.corpus.input.settings import CorpusSettings
+from wvcore.corpus.input.sources import list_sources
+from wvcore.corpus.shards import CorpusStage
+from wvcore.corpus.tokenizing.from_files import TokenizeStage
+from wvcore.corpus.transforms.duplicates import DeduplicateStage
 from wvcore.corpus.transforms.holdout import split_corpus
-from wvcore.corpus.transforms.phrase_tables import with_phrases
+from wvcore.corpus.transforms.phrase_passes import with_phrases
+from wvcore.corpus.transforms.source_weights import WeightStage
+from wvcore.corpus.transforms.word_lists import WordListStage, word_lists
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage
 from wvcore.models import registry
 from wvcore.release.publishing import Candidate, PublishStage
 from wvcore.run.settings import RunSettings
+from wvcore.text.settings import TokenizerSettings, make_tokenizer
 from wvcore.training.continuing import Origin
 from wvcore.training.train_stage import Request, TrainStage
 
@@ -46,10 +52,30 @@ class Inherited:
     bpe: str | None = None
 
 
+def corpus_stage(out: Location, corpus: CorpusSettings, tokenizer: TokenizerSettings) -> CorpusStage:
+    """List the input and return the corpus's last stage. What can be seen cheaply to be wrong is refused here."""
+    sources = list_sources(corpus, out)
+    tokenized = TokenizeStage(out, sources, make_tokenizer(tokenizer))
+    if not (tokenized.location / STAGE_MANIFEST).exists():
+        for source in sources:
+            take_sample(source, files=8, file_bytes=1, total_bytes=BLOCK_BYTES)
+    stage: CorpusStage = tokenized
+    if corpus.deduplicate != "none":
+        stage = DeduplicateStage(stage, corpus.deduplicate)
+    if any(lists := word_lists(corpus)):
+        stage = WordListStage(stage, *lists)
+    if any(source.weight != 1 for source in sources):
+        stage = WeightStage(stage, tokenized, [source.weight for source in sources])
+    return stage
+
+
 def _train_stage(request: Request, inherited: Inherited) -> TrainStage:
     run, corpus = request.run, request.corpus
     corpus = with_phrases(corpus, run.phrases, inherited.phrases)
-    corpus = with_pieces(corpus, run.bpe, inherited.bpe)
+    if run.bpe or inherited.bpe:
+        from wvcore.corpus.transforms.bpe import with_pieces  # most runs need not load Hugging Face tokenizers
+
+        corpus = with_pieces(corpus, run.bpe, inherited.bpe)
     return TrainStage(request, VocabularyStage(corpus, run.vocab), registry.fit)
 
 

@@ -5,14 +5,13 @@ import tomllib
 from collections.abc import Sequence
 from typing import Any
 
-from wvcore.core import Location, Record, UserError
+from wvcore.core import Location, Record, UserError, read_text
 from wvcore.core.section import validate
 from wvcore.models.registry import KINDS
 from wvcore.run.settings import RunSettings
 from wvcore.training.interface import ModelSettings
 
 _KEY_PART = re.compile(r'"([^"]*)"|([^."]+)')
-_LARGEST_RUN_FILE = 16 << 20
 
 
 def model_settings(name: str, table: Any) -> ModelSettings:
@@ -33,24 +32,11 @@ def run_settings(table: Record) -> RunSettings:
 
 
 def read_run_file(name: str) -> Record:
-    file = Location.of(name)
+    file, advice = Location.of(name), "Text to train on goes after --input."
     try:
-        with file.open() as source:
-            data = source.read(_LARGEST_RUN_FILE + 1)
-    except OSError as error:
-        raise UserError(
-            f"Cannot read the run file {file}: {error.strerror}. Text to train on goes after --input."
-        ) from None
-    if len(data) > _LARGEST_RUN_FILE:
-        raise UserError(f"{file} is over 16 MB, too large for a run file. Text to train on goes after --input.")
-    try:
-        return tomllib.loads(data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise UserError(f"The run file {file} is not UTF-8, as TOML must be. Save it as UTF-8.") from None
+        return tomllib.loads(read_text(file, "run file", 16, advice=advice))
     except tomllib.TOMLDecodeError as error:
-        raise UserError(
-            f"The run file {file} is not valid TOML: {error}. Text to train on goes after --input."
-        ) from None
+        raise UserError(f"The run file {file} is not valid TOML: {error}. {advice}") from None
 
 
 def _assign(table: Record, path: Sequence[str], value: Any, replace: bool = True) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from wvcore.core.location import without_secrets
+from wvcore.core import without_secrets
 from wvcore.core.section import Section
 from wvcore.release.settings import ReleaseSections
 

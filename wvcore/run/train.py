@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wvcore.core import Location, UserError
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner, Location, UserError
 from wvcore.corpus.tokenizing.from_memory import MemoryStage
 from wvcore.run.execution import Run
 from wvcore.run.run_file import run_settings
@@ -24,9 +23,9 @@ def _plain(value: Any) -> Any:
     """Paths and NumPy numbers as a run file would hold them."""
     if isinstance(value, dict):
         return {key: _plain(inner) for key, inner in value.items()}
-    return (
-        os.fspath(value) if isinstance(value, os.PathLike) else value.item() if isinstance(value, np.generic) else value
-    )
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def train(texts: Iterable[str] | Iterable[Sequence[str | int]], kind: str = "sgns", **settings: Any) -> Vectors:

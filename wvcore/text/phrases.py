@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wvcore.text.tokenizer import as_strings
+
 _FILTER_BITS = 22
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -26,9 +28,7 @@ class Joiner:
     """One pass's phrases."""
 
     def __init__(self, table: pa.Table) -> None:
-        left, right, phrases = (
-            table[name].cast(pa.large_string()).combine_chunks() for name in ("left", "right", "phrase")
-        )
+        left, right, phrases = (as_strings(table[name]) for name in ("left", "right", "phrase"))
         parts = pa.concat_arrays([left, right]).dictionary_encode()
         self._parts = parts.dictionary
         keys = pair_keys(*parts.indices.to_numpy().reshape(2, -1))

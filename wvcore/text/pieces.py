@@ -52,7 +52,7 @@ class Pieces:
         return pa.LargeListArray.from_arrays(offsets, self.strings.take(ids))
 
     def stand_ins(self, piece: str, has_vector: Callable[[str], bool]) -> list[str]:
-        """The pieces with vectors that `piece` was merged from. Later merges use some up, so they are never trained."""
+        """The pieces with vectors that `piece` was merged from. One that always merges further has no vector."""
         found, waiting = [], [piece]
         while waiting:
             if has_vector(piece := waiting.pop()):

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from wvcore.text.phrases import Joiner, passes_of
 from wvcore.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from wvcore.text.phrases import Joiner
     from wvcore.text.pieces import Pieces
 
 
@@ -39,9 +39,5 @@ class TextPipeline:
         return Pieces(self.bpe)
 
     @cached_property
-    def _joiners(self) -> "list[Joiner]":
-        if self.phrases is None:
-            return []
-        from wvcore.text.phrases import Joiner, passes_of
-
-        return [Joiner(table) for table in passes_of(self.phrases)]
+    def _joiners(self) -> list[Joiner]:
+        return [] if self.phrases is None else [Joiner(table) for table in passes_of(self.phrases)]

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wvcore.core import Record, UserError
 from wvcore.core.records import without_defaults
@@ -49,8 +50,6 @@ class Tokenizer:
 
     def tokenize(self, texts: Sequence[str] | pa.Array) -> pa.LargeListArray:
         """A list of tokens for each text; an empty one for a null."""
-        import pyarrow.compute as pc
-
         chunks = pc.ascii_split_whitespace(self.prepare(pc.fill_null(as_strings(texts), "")))
         encoded = pc.dictionary_encode(chunks.values)
         tokens = self.split_chunks(encoded.dictionary).take(encoded.indices)
@@ -74,16 +73,13 @@ class Tokenizer:
 
     def split_chunks(self, chunks: pa.LargeStringArray) -> pa.LargeListArray:
         """The tokens of each chunk: a string without ASCII white space. Callers pass each distinct chunk once."""
-        import pyarrow.compute as pc
-
         # Most chunks are one plain word, which the rules would only lower-case.
         is_plain = pc.ascii_is_alnum(chunks)
         if self.turkish:
             is_plain = pc.and_not(is_plain, pc.match_substring(chunks, "I"))
         plain, others = chunks.filter(is_plain), chunks.filter(pc.invert(is_plain))
-        plain = pa.LargeListArray.from_arrays(
-            np.arange(len(plain) + 1), pc.ascii_lower(plain) if self.lowercase else plain
-        )
+        plain = pc.ascii_lower(plain) if self.lowercase else plain
+        plain = pa.LargeListArray.from_arrays(np.arange(len(plain) + 1), plain)
         if not len(others):
             return plain
         mask = is_plain.to_numpy(zero_copy_only=False)
@@ -92,8 +88,6 @@ class Tokenizer:
 
     def _apply_rules(self, chunks: pa.LargeStringArray) -> pa.LargeListArray:
         """Chunks go through each rule together, as the lines of one string."""
-        import pyarrow.compute as pc
-
         from wvcore.text import words
 
         text = "\n".join(chunks.to_numpy(zero_copy_only=False)) + "\n"

@@ -8,8 +8,7 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from wvcore.core import Location, log
-from wvcore.core.records import read_record, write_record
+from wvcore.core import Location, log, read_record, write_record
 
 _RECORD = "checkpoint.json"
 _BLOCK_BYTES = 1 << 24

@@ -5,9 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wvcore.artifacts.files import read_manifest, read_model
-from wvcore.artifacts.model import Model
-from wvcore.artifacts.versions import Versions, find_version
+from wvcore.artifacts import Model, Versions, find_version, read_manifest, read_model
 from wvcore.core import Location, UserError
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.vectors import load

@@ -6,21 +6,21 @@ from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
 from pydantic import Field
 
+from wvcore.artifacts import Model
 from wvcore.core import Record, Runner, Stage, UserError
 from wvcore.core.machine import memory_limit
 from wvcore.core.section import Section
+from wvcore.corpus.cooccurrence.settings import CountSettings
+from wvcore.corpus.shards import Pack
+from wvcore.text.ngrams import NgramVectors
+from wvcore.training.checkpoints import Checkpoints
 
-if TYPE_CHECKING:
-    import numpy as np
-
-    from wvcore.artifacts.model import Model
-    from wvcore.corpus.shards.packs import Pack
+if TYPE_CHECKING:  # these import Numba, which checking a run file should not wait for
     from wvcore.corpus.vocabulary.word_counts import VocabularyStage
     from wvcore.corpus.vocabulary.word_ids import Vocabulary
-    from wvcore.text.ngrams import NgramVectors
-    from wvcore.training.checkpoints import Checkpoints
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,15 @@ class IterativeSettings(ModelSettings):
     epochs: int | None = Field(None, ge=1, le=100_000)
     learning_rate: float | None = Field(None, gt=0, le=1000)
     init_from: str | None = Field(None, min_length=1)
+
+
+class CountBasedSettings(CountSettings, ModelSettings):
+    """Models that read a co-occurrence table."""
+
+    def source_stage(self, vocabulary: VocabularyStage, seed: int) -> Stage:
+        from wvcore.corpus.cooccurrence.pair_counts import CooccurrenceStage
+
+        return CooccurrenceStage(vocabulary, self, seed)
 
 
 def require_memory(name: str, settings: ModelSettings, words: int) -> None:

@@ -16,7 +16,7 @@ from wvcore.core.disk_cache import read_ahead
 from wvcore.core.errors import DivergedError
 from wvcore.training.checkpoints import Checkpoints, Cursor
 
-# A loss this many times an untrained model's has blown up: in one unit, over an epoch, or over the last epoch.
+# Training has diverged if the loss is this many times an untrained model's: in a unit, an epoch, or the last epoch.
 _UNIT_LIMIT, _EPOCH_LIMIT, _FINAL_LIMIT = 20.0, 1.5, 1.08
 
 
@@ -95,7 +95,7 @@ def diverged(name: str, trainer: Trainer, epoch: int, evidence: str) -> Diverged
 
 
 def _check_loss(name: str, trainer: Trainer, epoch: int, loss: Loss, limit: float) -> None:
-    # The constant spares a unit of a few terms, whose loss is mostly chance.
+    # The added 100 keeps a tiny unit, whose loss is mostly chance, from being taken for divergence.
     if not math.isfinite(loss.total) or loss.total > limit * loss.untrained + 100:
         mean, untrained = loss.total / max(loss.pairs, 1), loss.untrained / max(loss.pairs, 1)
         raise diverged(name, trainer, epoch, f"its loss is {mean:.3g}, and an untrained model's {untrained:.3g}")

@@ -4,15 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from wvcore.artifacts.files import read_model, write_manifest, write_model_files
-from wvcore.artifacts.model import Model
-from wvcore.artifacts.versions import Versions
-from wvcore.core import Record, Runner, Stage, UserError, WvError, fingerprint, log
+from wvcore.artifacts import Model, Versions, read_model
+from wvcore.artifacts.files import write_manifest, write_model_files
+from wvcore.core import Record, Runner, Stage, UserError, WvError, fingerprint, in_order, log
 from wvcore.core.disk_cache import disk_cache
 from wvcore.core.errors import DivergedError
 from wvcore.core.section import keyed
-from wvcore.core.stage import in_order
-from wvcore.corpus.shards.corpus_stage import CorpusStage
+from wvcore.corpus.shards import CorpusStage
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.training.checkpoints import Checkpoints

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from wvcore.artifacts.model import Model
-from wvcore.core import UserError, in_parallel
+from wvcore.artifacts import Model
+from wvcore.core import UserError, blocks_of, in_parallel
 from wvcore.vectors.index import WordIndex
 
 Weighting = Literal["mean", "frequency"]
@@ -47,12 +47,10 @@ class Embedder:
         tokenize = self._model.text.tokenize if texts.type == pa.large_string() else self._model.text.refine
         step = max(1, min(1 << 15, len(texts) * _BATCH_BYTES // max(texts.nbytes, 1)))
 
-        def embed_batch(start: int) -> None:
-            batch = slice(start, start + step)
-            tokens = tokenize(texts[batch])
-            vectors[batch], known[batch] = self._average(tokens, weighting)
+        def embed_batch(batch: slice) -> None:
+            vectors[batch], known[batch] = self._average(tokenize(texts[batch]), weighting)
 
-        list(in_parallel(embed_batch, range(0, len(texts), step), threads))
+        list(in_parallel(embed_batch, blocks_of(len(texts), step), threads))
         return vectors, known
 
     @cached_property

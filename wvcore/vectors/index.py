@@ -31,7 +31,7 @@ class UnknownWordError(UserError, KeyError):
 
 
 def string_array(words: Sequence[str]) -> pa.LargeStringArray:
-    """Like `pa.array`, which takes longer to import pandas than a query takes to run."""
+    """As `pa.array`, without its import of pandas, which takes longer than a query does."""
     encoded = [word.encode(errors="backslashreplace") for word in words]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
     return pa.LargeStringArray.from_buffers(len(words), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))

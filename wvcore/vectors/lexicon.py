@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wvcore.artifacts.model import Model
+from wvcore.artifacts import Model
 from wvcore.vectors.index import WordIndex, string_array
 
 if TYPE_CHECKING:

@@ -2,12 +2,10 @@
 
 import os
 
-from wvcore.artifacts.files import read_model
-from wvcore.artifacts.saving import is_version
-from wvcore.artifacts.versions import find_version
-from wvcore.core import Location, UserError
-from wvcore.core.output_folder import VERSION_MANIFEST
+from wvcore.artifacts import find_version, read_model
+from wvcore.core import VERSION_MANIFEST, Location, UserError
 from wvcore.vectors.queries import Vectors
+from wvcore.vectors.saving import is_version
 
 
 def load(model: str | os.PathLike[str] | Location) -> Vectors:

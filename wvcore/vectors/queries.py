@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pyarrow as pa
 
-from wvcore.artifacts.model import Model
-from wvcore.artifacts.saving import check_target, save_version
+from wvcore.artifacts import Model
 from wvcore.core import Location, UserError, log
-from wvcore.kernels import search
+from wvcore.vectors import search
 from wvcore.vectors.index import UnknownWordError
 from wvcore.vectors.lexicon import Lexicon
+from wvcore.vectors.saving import check_target, save_version
 
 if TYPE_CHECKING:
     from wvcore.vectors.embedding import Weighting

@@ -9,7 +9,7 @@ from planted import Planted
 from prepared import ListedCorpus, complete
 
 from wvcore.analysis.inspection import subject
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner
 from wvcore.run.plan import plan_run
 from wvcore.run.run_file import run_settings
 

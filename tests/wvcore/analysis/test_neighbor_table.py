@@ -6,8 +6,7 @@ from made_models import in_gensim, made, published
 import wvcore
 from wvcore.analysis.batch import neighbor_table as neighbors
 from wvcore.analysis.batch.settings import NeighborTableOptions
-from wvcore.core import Location
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner, Location
 
 
 def write(vectors, folder, runner=None, **options):

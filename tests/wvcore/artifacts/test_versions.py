@@ -5,9 +5,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from wvcore.artifacts import Model, Versions, find_version
 from wvcore.artifacts import versions as module
-from wvcore.artifacts.model import Model
-from wvcore.artifacts.versions import Versions, find_version
 from wvcore.core import Location, UserError
 from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import VERBATIM

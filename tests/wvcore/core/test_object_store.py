@@ -10,9 +10,7 @@ from servers import SECRET, reaching, s3_server
 
 import wvcore
 from jobs.spark.credentials import store_environment
-from wvcore.core import Location
-from wvcore.core.location import without_secrets
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner, Location, without_secrets
 from wvcore.run.execution import Run
 from wvcore.run.run_file import run_settings
 

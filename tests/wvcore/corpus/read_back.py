@@ -3,11 +3,9 @@
 import tempfile
 from collections import Counter
 
-from wvcore.core import Location
-from wvcore.core.runner import LocalRunner
-from wvcore.core.stage import in_order
+from wvcore.core import LocalRunner, Location, in_order
 from wvcore.corpus.input.settings import CorpusSettings
-from wvcore.corpus.preparing import corpus_stage
+from wvcore.run.plan import corpus_stage
 from wvcore.text.settings import TokenizerSettings
 
 

@@ -4,8 +4,7 @@ import fsspec
 import pytest
 from read_back import build, saved
 
-from wvcore.core import UserError
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner, UserError
 from wvcore.corpus.input import extents
 
 

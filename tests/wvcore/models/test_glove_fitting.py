@@ -3,7 +3,7 @@ import pytest
 from counted import dense, fitted
 from planted import Planted
 
-from wvcore.artifacts.model import Model
+from wvcore.artifacts import Model
 from wvcore.core import Location
 from wvcore.core.errors import DivergedError
 from wvcore.models.glove.settings import GloveSettings

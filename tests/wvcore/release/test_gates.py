@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from nights import manifest, reused, topic_text
 
-from wvcore.artifacts.report.summary import summary_markdown
 from wvcore.core import Location, UserError
 from wvcore.release.promotion import promote_by_hand
+from wvcore.vectors.report.summary import summary_markdown
 
 
 def shuffled(text):

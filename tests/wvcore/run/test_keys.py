@@ -12,9 +12,8 @@ from nights import Team, manifest, reused
 from pydantic import create_model
 
 import wvcore
-from wvcore.core import Location, Stage
+from wvcore.core import Location, Stage, in_order
 from wvcore.core.section import Section
-from wvcore.core.stage import in_order
 from wvcore.corpus.input.settings import Condition
 from wvcore.corpus.tokenizing.from_files import TokenizeStage
 from wvcore.corpus.transforms.word_lists import WordListStage

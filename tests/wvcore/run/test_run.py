@@ -8,8 +8,7 @@ from nights import Team, manifest, reused, topic_text
 
 from wvcore.artifacts.verification import verify
 from wvcore.core import Location, UserError, WvError
-from wvcore.core.errors import DivergedError, LastingError
-from wvcore.run.faults import explaining_full_disk, may_pass
+from wvcore.core.errors import DivergedError, LastingError, explaining_full_disk, may_pass
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from gensim.models import KeyedVectors
 from planted import Planted
 
 import wvcore
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner
 from wvcore.run.plan import plan_run
 from wvcore.run.run_file import run_settings
 

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from made_models import WORDS, in_gensim, made, published, with_pieces
 
 import wvcore
-from wvcore.kernels import search
 from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import VERBATIM, Tokenizer
-from wvcore.vectors import UnknownWordError
+from wvcore.vectors import UnknownWordError, search
 
 
 def assert_same_ranking(found, expected):

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from wvcore.core import Record, UserError
-from wvcore.kernels import search
+from wvcore.core import Record, UserError, blocks_of
+from wvcore.vectors import search
 
 _SAMPLE = 1000
 _TRAINING_ROWS_A_LIST = 40
@@ -31,8 +31,8 @@ class ApproximateSearch:
         index = faiss.index_factory(dim, f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)
         index.cp.min_points_per_centroid = 1  # or it prints a warning for a small model
         index.train(search.unit(matrix[:: max(1, len(matrix) // (lists * _TRAINING_ROWS_A_LIST))]))
-        for start in range(0, len(matrix), _ROWS_AT_ONCE):
-            index.add(search.unit(matrix[start : start + _ROWS_AT_ONCE]))
+        for block in blocks_of(len(matrix), _ROWS_AT_ONCE):
+            index.add(search.unit(matrix[block]))
         return cls(matrix, index)
 
     def to_array(self) -> np.ndarray:

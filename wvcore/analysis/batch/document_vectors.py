@@ -13,7 +13,7 @@ from wvcore.analysis.batch.documents import JsonTypes, json_types_in, read_docum
 from wvcore.analysis.batch.result_folder import result_folder
 from wvcore.analysis.batch.settings import EmbedOptions
 from wvcore.analysis.batch.shared_model import once_a_job
-from wvcore.core import Location, Record, Runner, UserError, log
+from wvcore.core import Location, Record, Runner, UserError, blocks_of, log
 from wvcore.core.parquet import parquet_writer, part_file
 from wvcore.corpus.input.extents import Extent, extents_of, group_extents
 from wvcore.corpus.input.fields import require_fields
@@ -86,8 +86,7 @@ class _Job:
         with ExitStack() as part:
             for number, extent in enumerate(task[1], task[0]):
                 for table, texts in read_with(read, extent, self.reading, ledger):
-                    for start in range(0, len(table), _ROWS_AT_ONCE):
-                        some = slice(start, start + _ROWS_AT_ONCE)
+                    for some in blocks_of(len(table), _ROWS_AT_ONCE):
                         embedded = self._embedded(vectors, table[some], texts[some])
                         if embedded.schema != schema:
                             part.close()

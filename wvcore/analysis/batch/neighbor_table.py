@@ -13,9 +13,9 @@ from wvcore.analysis.batch.result_folder import result_folder
 from wvcore.analysis.batch.settings import NeighborTableOptions
 from wvcore.analysis.batch.shared_model import once_a_job
 from wvcore.artifacts.files import read_array, write_array
-from wvcore.core import Location, Record, Runner
+from wvcore.core import Location, Record, Runner, ceil_div
 from wvcore.core.parquet import open_parquet, parquet_writer, part_file, read_table
-from wvcore.kernels import search
+from wvcore.vectors import search
 
 SCHEMA = pa.schema({"word": pa.string(), "rank": pa.int32(), "neighbor": pa.string(), "similarity": pa.float32()})
 WORDS_A_TASK = 1 << 13
@@ -36,7 +36,7 @@ def write_neighbor_table(options: NeighborTableOptions, version: Location, targe
             accuracy = index.tune(options.k, options.recall)
             write_array(job.index_file, index.to_array())
             del index
-        rows = runner.map("neighbors", job.write_part, range(-(-words // WORDS_A_TASK)))
+        rows = runner.map("neighbors", job.write_part, range(ceil_div(words, WORDS_A_TASK)))
         job.index_file.remove()
     return {"path": str(target), "words": words, "rows": sum(rows), "approximate": options.approximate, **accuracy}
 

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from wvcore.analysis.batch.result_folder import check_folder
+from wvcore.artifacts import find_version
 from wvcore.artifacts.files import write_manifest, write_model_files
-from wvcore.artifacts.saving import check_target
-from wvcore.artifacts.versions import find_version
 from wvcore.core import Location
 from wvcore.vectors.loading import load
+from wvcore.vectors.saving import check_target
 
 Opened = TypeVar("Opened")
 

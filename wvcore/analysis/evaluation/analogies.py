@@ -11,7 +11,8 @@ block of candidates bounds their scores, which rules out most blocks, and a ques
 
 import numpy as np
 
-from wvcore.kernels.search import cosmul_ratio, unit
+from wvcore.core import blocks_of
+from wvcore.vectors.search import cosmul_ratio, unit
 
 _METHODS = ((lambda to_a, to_b: to_b - to_a, np.add), (cosmul_ratio, np.multiply))
 _CANDIDATES_AT_ONCE = 512
@@ -36,8 +37,8 @@ def answered_rightly(
     named = np.isin(matrix_identities, identities[words])
     contest.among_named(matrix[named], matrix_identities[named], identities[questions])
     others = np.flatnonzero(~named)
-    for start in range(0, len(others), _CANDIDATES_AT_ONCE):
-        contest.against(matrix[others[start : start + _CANDIDATES_AT_ONCE]])
+    for block in blocks_of(len(others), _CANDIDATES_AT_ONCE):
+        contest.against(matrix[others[block]])
     return contest.standing
 
 
@@ -56,8 +57,7 @@ class _Contest:
     def among_named(self, candidates: np.ndarray, identities: np.ndarray, question_identities: np.ndarray) -> None:
         """Start with the candidates that some question names: only they can be an answer, or be barred as given."""
         cosines = self._cosines(candidates)
-        for start in range(0, len(self._c), 256):
-            part = slice(start, start + 256)
+        for part in blocks_of(len(self._c), 256):
             is_a, is_b, is_c, is_answer = question_identities[part].T[:, :, None] == identities
             pair = self._pair[part]
             for method, (pair_term, join) in enumerate(_METHODS):

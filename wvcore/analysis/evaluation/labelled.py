@@ -1,6 +1,6 @@
 """Scores on similarity and analogy sets. Each comes with its coverage: the share of the set that it rests on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,10 +8,13 @@ import pyarrow.compute as pc
 
 from wvcore.analysis.evaluation.analogies import answered_rightly
 from wvcore.analysis.evaluation.sets import AnalogySet, LabelledSet, SimilaritySet
+from wvcore.analysis.evaluation.settings import EvaluationSettings
+from wvcore.artifacts import Model, stored_scores
+from wvcore.artifacts.files import Scores
 from wvcore.core import Record
-from wvcore.kernels.search import unit
 from wvcore.vectors import Vectors
 from wvcore.vectors.index import WordIndex, string_array
+from wvcore.vectors.search import unit
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
@@ -95,3 +98,9 @@ class Scorer:
 
 def coverage(covered: np.ndarray) -> Record:
     return {"coverage": mean_or_none(covered) or 0.0, "covered": int(covered.sum()), "total": len(covered)}
+
+
+def scores_on(model: Model, sets: Mapping[str, LabelledSet], settings: EvaluationSettings) -> Scores:
+    """Measured now on `sets`, so that two models meet the same questions; any other score is the manifest's."""
+    scorer = Scorer(Vectors(model), settings.candidates, settings.match_case)
+    return stored_scores(model.manifest) | {name: scorer.score(labelled)["score"] for name, labelled in sets.items()}

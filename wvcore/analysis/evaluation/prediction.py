@@ -7,10 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wvcore.analysis.evaluation.labelled import coverage, mean_or_none, ranks
-from wvcore.core import Record
-from wvcore.corpus.shards.packs import Pack
-from wvcore.kernels import search
-from wvcore.vectors import Vectors
+from wvcore.core import Record, ceil_div
+from wvcore.corpus.shards import Pack
+from wvcore.vectors import Vectors, search
 
 WINDOW = 5
 NEXT_TOKEN_PAIRS = 10_000
@@ -43,7 +42,7 @@ def score_held_out(vectors: Vectors, packs: Sequence[Pack], k: int, candidates: 
 def _sentences(vectors: Vectors, packs: Sequence[Pack]) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """For each token of evenly spread row groups: its row or -1, an id in its group, and how many tokens follow it."""
     groups = [(shard, number) for pack in packs for shard in pack.shards for number in range(len(shard.group_tokens))]
-    stride = max(1, -(-sum(pack.tokens for pack in packs) // (_GROUPS_READ << 18)))
+    stride = max(1, ceil_div(sum(pack.tokens for pack in packs), _GROUPS_READ << 18))
     for shard, number in groups[::stride]:
         fragments = shard.group(number)
         tokens = shard.words()["word"].combine_chunks().cast(pa.large_string()).take(fragments.ids)

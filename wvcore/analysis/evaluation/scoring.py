@@ -1,15 +1,13 @@
-"""The stage that scores a run's model, and scores as plain numbers."""
+"""The stage that scores a run's model."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 
 from wvcore.analysis.evaluation.labelled import Scorer
 from wvcore.analysis.evaluation.prediction import score_held_out
-from wvcore.analysis.evaluation.sets import LabelledSet, read_sets
+from wvcore.analysis.evaluation.sets import read_sets
 from wvcore.analysis.evaluation.settings import EvaluationSettings
-from wvcore.artifacts.model import Model
 from wvcore.core import Record, Runner, Stage, fingerprint, log
-from wvcore.corpus.shards.corpus_stage import CorpusStage
+from wvcore.corpus.shards import CorpusStage
 from wvcore.training.train_stage import TrainStage
 from wvcore.vectors import Vectors
 
@@ -39,16 +37,3 @@ class EvaluateStage(Stage):
                 message = "%s: %s has no score, since the model covers %d of its %d items."
                 log.warning(message, self.name, name, result["covered"], result["total"])
         return {"scores": scores}
-
-
-Scores = dict[str, float | None]
-
-
-def stored_scores(manifest: Record) -> Scores:
-    return {name: result["score"] for name, result in (manifest.get("scores") or {}).items()}
-
-
-def scores_on(model: Model, sets: Mapping[str, LabelledSet], settings: EvaluationSettings) -> Scores:
-    """Measured now on `sets`, so that two models meet the same questions; any other score is the manifest's."""
-    scorer = Scorer(Vectors(model), settings.candidates, settings.match_case)
-    return stored_scores(model.manifest) | {name: scorer.score(labelled)["score"] for name, labelled in sets.items()}

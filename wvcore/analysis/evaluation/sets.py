@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from wvcore.core import Location, UserError
+from wvcore.core import Location, UserError, read_text
 
-MAX_BYTES = 64 << 20
+MAX_MB = 64
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _SCORE_COLUMN = re.compile(r"score|sim|rating|mean|average|human|gold|relat", re.IGNORECASE)
 _COLUMN_NAMES = re.compile(r"((?:word|term)[ _]?)1 \1[2] \1[3] \1[4]|a b c (d|answer|expected|target)", re.IGNORECASE)
@@ -70,20 +70,10 @@ def read_set(file: Location, encoding: str = "utf-8") -> LabelledSet:
 
 
 def _text(file: Location, encoding: str) -> str:
-    try:
-        with file.open() as source:
-            data = source.read(MAX_BYTES + 1)
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise UserError(f"Cannot read {file} ({type(error).__name__}). Name a similarity or analogy file.") from None
-    if len(data) > MAX_BYTES:
-        raise UserError(f"{file} is over {MAX_BYTES >> 20} MB, too large for an evaluation file. Check the path.")
-    try:
-        text = data.decode(encoding)
-    except (UnicodeError, LookupError) as error:
-        raise UserError(f"{file} is not {encoding} text ({error}). Save it as UTF-8, or set its encoding.") from None
+    text = read_text(file, "evaluation file", MAX_MB, encoding, "Name a similarity or analogy file.")
     if "\0" in text:
         raise UserError(f"{file} holds NUL bytes, so it is not {encoding} text. Save it as UTF-8, or set its encoding.")
-    return unicodedata.normalize("NFC", text.removeprefix("\ufeff").rstrip("\x1a"))
+    return unicodedata.normalize("NFC", text.rstrip("\x1a"))
 
 
 def _rows(file: Location, text: str) -> list[Row]:

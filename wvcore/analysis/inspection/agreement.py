@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from wvcore.analysis.inspection.subject import Subject
-from wvcore.artifacts.model import Model
-from wvcore.core import Record, in_parallel
+from wvcore.artifacts import Model
+from wvcore.core import Record, blocks_of, in_parallel
 from wvcore.corpus.cooccurrence.count_table import Tile, Triples
 from wvcore.corpus.cooccurrence.pmi import Pmi
 from wvcore.corpus.vocabulary.sampling import noise_probability
@@ -55,8 +55,7 @@ def _sample_cells(subject: Subject, min_weight: float) -> Triples:
 
 def _inner_products(model: Model, cells: Triples) -> np.ndarray:
     contexts, products = model.state["context"], []
-    for start in range(0, len(cells.weights), _BLOCK_CELLS):
-        block = slice(start, start + _BLOCK_CELLS)
+    for block in blocks_of(len(cells.weights), _BLOCK_CELLS):
         products.append(np.vecdot(model.trained_words(cells.word_ids[block]), contexts[cells.context_ids[block]]))
     return np.concatenate(products, dtype=np.float64)
 

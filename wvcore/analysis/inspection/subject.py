@@ -5,22 +5,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from wvcore.artifacts.files import read_model
-from wvcore.artifacts.model import Model
-from wvcore.artifacts.versions import find_version
-from wvcore.core import Location, Record, UserError, log
+from wvcore.artifacts import Model, find_version, read_model
+from wvcore.core import STAGE_MANIFEST, LocalRunner, Location, Record, UserError, log, read_record
 from wvcore.core.machine import usable_cpus
-from wvcore.core.output_folder import STAGE_MANIFEST
-from wvcore.core.records import read_record
-from wvcore.core.runner import LocalRunner
 from wvcore.corpus.cooccurrence.count_table import CountTable
 from wvcore.corpus.cooccurrence.pair_counts import count_packs
 from wvcore.corpus.cooccurrence.pmi import Pmi, Totals
 from wvcore.corpus.cooccurrence.settings import CountSettings
-from wvcore.corpus.shards.packs import Pack, pack_location
+from wvcore.corpus.shards import Pack, pack_location
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.vectors.index import UnknownWordError, WordIndex
 from wvcore.vectors.lexicon import Lexicon
@@ -83,9 +79,8 @@ def _count_windows(model: Model, out: Location, folder: Location) -> tuple[Count
     taken = _first_tokens(packs, MOST_TOKENS)
     tokens = sum(pack.tokens for pack in taken)
     log.info("A %s model has no table; counting its windows in %s tokens.", model.manifest["kind"], f"{tokens:,}")
-    settings = CountSettings(
-        window=trained["window"], weighting="linear" if trained["shrink_windows"] else "flat", sample=trained["sample"]
-    )
+    weighting: Any = "linear" if trained["shrink_windows"] else "flat"
+    settings = CountSettings(window=trained["window"], weighting=weighting, sample=trained["sample"])
     record = count_packs(LocalRunner(usable_cpus()), taken, vocabulary, settings, model.manifest["run"]["seed"], folder)
     return CountTable.from_record(folder, record), tokens / corpus["summary"]["tokens"]
 

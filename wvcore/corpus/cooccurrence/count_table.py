@@ -44,15 +44,10 @@ class CountTable:
 
     @classmethod
     def from_record(cls, folder: Location, record: Record) -> "CountTable":
-        files = [
-            [
-                Tile(file["name"], group, *tile)
-                for group, tile in enumerate(
-                    zip(file["word_stripes"], file["context_stripes"], file["cells"], strict=True)
-                )
-            ]
-            for file in record["files"]
-        ]
+        files = []
+        for file in record["files"]:
+            tiles = zip(file["word_stripes"], file["context_stripes"], file["cells"], strict=True)
+            files.append([Tile(file["name"], group, *tile) for group, tile in enumerate(tiles)])
         return cls(folder, Tiling(record["words"], record["stripes"]), files, record["summary"])
 
     @property

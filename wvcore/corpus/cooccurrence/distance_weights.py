@@ -27,7 +27,7 @@ class Weights:
 
     @classmethod
     def of(cls, settings: CountSettings, tokens: int) -> "Weights":
-        """Exact where the common denominator leaves room for the whole table's sum in 63 bits, and rounded if not."""
+        """Exact if the whole table's sum fits in 63 bits over the weights' common denominator, or else rounded."""
         fractions = _fractions(settings)
         largest = min(_FINEST_SCALE, int((1 << 61) / (tokens * sum(fractions))))
         scale = min(math.lcm(*(fraction.denominator for fraction in fractions)), largest)

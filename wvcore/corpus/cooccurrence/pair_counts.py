@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from wvcore.core import Location, Record, Runner, Stage, UserError, WvError
+from wvcore.core import Location, Record, Runner, Stage, UserError, WvError, ceil_div
 from wvcore.core.parquet import part_file, read_table
 from wvcore.corpus.cooccurrence.count_table import CountTable
 from wvcore.corpus.cooccurrence.distance_weights import Weights
@@ -14,7 +14,7 @@ from wvcore.corpus.cooccurrence.span_sums import CountJob, Tally, count_span, sp
 from wvcore.corpus.cooccurrence.spans import cut_spans
 from wvcore.corpus.cooccurrence.tile_sums import Merged, merge_file
 from wvcore.corpus.cooccurrence.tiling import Tiling
-from wvcore.corpus.shards.packs import Pack
+from wvcore.corpus.shards import Pack
 from wvcore.corpus.vocabulary.sampling import keep_probability
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage
 
@@ -54,7 +54,7 @@ def count_packs(
     tiling = Tiling.fitted(kept, settings.window * (1 + settings.symmetric))
     job = CountJob(vocabulary, folder, settings, seed, tiling, Weights.of(settings, int(counts.sum())))
     tokens = sum(pack.tokens for pack in packs)
-    waves = -(-tokens // (span_tokens(settings) * runner.slots))
+    waves = ceil_div(tokens, span_tokens(settings) * runner.slots)
     spans = cut_spans(packs, waves * runner.slots)
     files = runner.shuffle("cooccurrence", partial(count_span, job), spans, partial(merge_file, job), tiling.side)
     return _describe(job, files, tokens)

@@ -9,8 +9,7 @@ from wvcore.core import Location, in_parallel
 from wvcore.core.disk_cache import read_ahead
 from wvcore.core.parquet import parquet_writer
 from wvcore.corpus.cooccurrence.count_table import SCHEMA, CountTable, Tile, Triples
-from wvcore.kernels.jit import kernel
-from wvcore.kernels.memory import pointer
+from wvcore.kernels import kernel, pointer
 
 PPMI_SCHEMA = SCHEMA.set(2, pa.field("ppmi", pa.float64(), nullable=False))
 

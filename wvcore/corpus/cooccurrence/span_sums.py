@@ -17,8 +17,7 @@ from wvcore.corpus.cooccurrence.spans import BREAK, Span, read_span, sentence_le
 from wvcore.corpus.cooccurrence.tiling import Tiling
 from wvcore.corpus.vocabulary.sampling import keep_probability
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
-from wvcore.kernels.jit import inlined, kernel
-from wvcore.kernels.memory import address, pointer, prefetch
+from wvcore.kernels import address, inlined, kernel, pointer, prefetch
 
 _BYTES_PER_TOKEN = 24  # an id, a break and a position, and the copy that joins row groups
 _LARGEST_SPAN = 1 << 29  # tokens; with their breaks, positions fit in 32 bits
@@ -28,7 +27,7 @@ _AHEAD = 12  # positions between a prefetch and its use
 
 @dataclass(frozen=True)
 class CountJob:
-    """All that the tasks are told. It is small: they read the vocabulary themselves."""
+    """What every task is sent. It is small, since tasks read the vocabulary themselves."""
 
     vocabulary: Location
     folder: Location
@@ -108,7 +107,7 @@ def _add_row(index: _Index, word: int, by_distance: np.ndarray) -> int:
 
 @kernel
 def _count_rows(index: _Index, word: int, shift: int, by_distance: np.ndarray, out: Cells, sizes: np.ndarray) -> int:
-    """Count a stripe's words from `word` on, into one row of `out` a tile. Returns the word that found `out` full."""
+    """Count a stripe's words from `word` on, into one row of `out` a tile. Returns the first word not counted."""
     words, side, width = len(index.row), 1 << shift, out.words.shape[1]
     fullest, limit = 0, width - (words >> shift) - 1
     while word < words and fullest <= limit:

@@ -7,9 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from wvcore.corpus.shards.fragments import offsets_of
-from wvcore.corpus.shards.packs import Pack, Shard
-from wvcore.corpus.vocabulary.subsampling import keep_table, subsample
+from wvcore.corpus.shards import Pack, Shard, offsets_of
+from wvcore.corpus.vocabulary.sampling import keep_table, subsample
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 
 BREAK = -1  # stands before each sentence
@@ -46,7 +45,7 @@ def cut_spans(packs: Sequence[Pack], count: int) -> list[Span]:
 
 
 def read_span(span: Span, vocabulary: Vocabulary, keep_probability: np.ndarray, seed: int, window: int) -> Stream:
-    """A token's fate depends on the seed and its place in the corpus, so every span that reads it agrees."""
+    """Whether a token is subsampled depends on the seed and its place in the corpus, so overlapping spans agree."""
     groups = [(shard, group) for shard in span.shards for group in range(len(shard.group_tokens))]
 
     @functools.lru_cache(1)

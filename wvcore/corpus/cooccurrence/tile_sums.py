@@ -11,8 +11,7 @@ from wvcore.core.parquet import parquet_writer, part_file
 from wvcore.core.runner import BlockStore
 from wvcore.corpus.cooccurrence.count_table import SCHEMA
 from wvcore.corpus.cooccurrence.span_sums import Block, Cells, CountJob, Tally
-from wvcore.kernels.jit import inlined, kernel
-from wvcore.kernels.memory import pointer
+from wvcore.kernels import inlined, kernel, pointer
 
 _BATCH_BITS = 6
 _CELL_BITS = 31 + _BATCH_BITS + 1
@@ -108,7 +107,7 @@ def _tiles(job: CountJob, file: int, spool: BlockStore) -> Iterator[tuple[int, i
 
 
 def merge_file(job: CountJob, file: int, blocks: Iterator[Block | Tally]) -> Merged:
-    merged, side, parquet = Merged(), job.tiling.side, None
+    merged, side, target, parquet = Merged(), job.tiling.side, part_file(job.folder, file), None
     with ExitStack() as stack:
         spool = stack.enter_context(closing(BlockStore(job.settings.memory_budget // 2)))
         for block in blocks:
@@ -119,14 +118,9 @@ def merge_file(job: CountJob, file: int, blocks: Iterator[Block | Tally]) -> Mer
         for stripe, other, cells in _tiles(job, file, spool):
             # Some readers refuse an empty row group.
             if size := len(cells.words):
-                parquet = parquet or stack.enter_context(
-                    parquet_writer(part_file(job.folder, file), SCHEMA, **_ENCODING)
-                )
-                columns = [
-                    cells.words * side + stripe,
-                    cells.contexts * side + other,
-                    cells.weights / job.weights.scale,
-                ]
+                parquet = parquet or stack.enter_context(parquet_writer(target, SCHEMA, **_ENCODING))
+                ids = cells.words * side + stripe, cells.contexts * side + other
+                columns = [*ids, cells.weights / job.weights.scale]
                 parquet.write_table(pa.table(columns, schema=SCHEMA), row_group_size=size)
                 merged.tiles.append((stripe, other, size, int(cells.weights.sum())))
     return merged

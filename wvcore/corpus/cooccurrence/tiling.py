@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wvcore.core import ceil_div
+
 _LARGEST_TILE = 1 << 20
 _LARGEST_SIDE = 1024
 
@@ -33,7 +35,7 @@ class Tiling:
 
     @property
     def stripe_rows(self) -> int:
-        return -(-self.words // self.side)
+        return ceil_div(self.words, self.side)
 
     def partner(self, file: int, stripe: int) -> int:
         """The other stripe of a file's tile."""

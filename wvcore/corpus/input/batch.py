@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 
+from wvcore.core import grouped_by_size
 from wvcore.corpus.input.limits import BLOCK_BYTES
 
 TEXTS = pa.large_string()
@@ -39,23 +41,9 @@ def one_string(text: bytes) -> pa.LargeStringArray:
     return pa.LargeStringArray.from_buffers(1, pa.py_buffer(np.array([0, len(text)], np.int64)), pa.py_buffer(text))
 
 
-def _join(batches: list[Batch]) -> Batch:
-    if len(batches) == 1:
-        return batches[0]
-    items, follows = zip(*((batch.items, batch.follows) for batch in batches), strict=True)
-    return Batch(pa.concat_arrays(items), np.concatenate(follows))
-
-
 def coalesced(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Small batches joined, so that a small file does not pay a whole batch's overhead."""
-    waiting: list[Batch] = []
-    size = 0
-    for batch in batches:
-        if waiting and (size >= BLOCK_BYTES // 2 or batch.items.type != waiting[0].items.type):
-            yield _join(waiting)
-            waiting, size = [], 0
-        if len(batch.items):
-            waiting.append(batch)
-            size += batch.items.nbytes
-    if waiting:
-        yield _join(waiting)
+    """Small batches of one type joined, so that a small file does not pay a whole batch's overhead."""
+    for _, alike in groupby((batch for batch in batches if len(batch.items)), lambda batch: batch.items.type):
+        for group in grouped_by_size(alike, lambda batch: batch.items.nbytes, BLOCK_BYTES // 2):
+            items, follows = [batch.items for batch in group], [batch.follows for batch in group]
+            yield Batch(pa.concat_arrays(items), np.concatenate(follows)) if group[1:] else group[0]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wvcore.core import fingerprint
+from wvcore.core import ceil_div, fingerprint
 from wvcore.corpus.input.listing import InputFile
 from wvcore.corpus.input.streams import compression_by_name
 
@@ -39,7 +39,7 @@ class Extent:
 def extents_of(files: Sequence[InputFile]) -> list[Extent]:
     extents = []
     for file in files:
-        count = 1 if compression_by_name(file.location.name) else max(1, -(-file.size // PACK_BYTES))
+        count = 1 if compression_by_name(file.location.name) else max(1, ceil_div(file.size, PACK_BYTES))
         extents += [Extent(file, file.size * part // count, file.size * (part + 1) // count) for part in range(count)]
     return extents
 

@@ -9,7 +9,7 @@ from wvcore.core import Record, UserError, log
 from wvcore.corpus.shards.corpus_stage import tell_dropped
 
 EXAMPLES = 50
-# So much damage shows what the rest of a file is like.
+# After this many damaged records, a file is judged without waiting for its end.
 _ENOUGH_TO_JUDGE = 10_000
 
 

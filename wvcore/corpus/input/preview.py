@@ -20,7 +20,7 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def evenly_spread(start: int, count: int) -> np.ndarray:
-    """Part of a sequence in [0, 1) that covers it evenly, and falls in step with no pattern in the input."""
+    """Terms of the golden-ratio sequence. It covers [0, 1) evenly, and has no period that the input could share."""
     return (start + np.arange(count)) * _GOLDEN_RATIO % 1
 
 

@@ -13,7 +13,7 @@ from wvcore.corpus.input.formats.detection import NotText, detect_format
 from wvcore.corpus.input.formats.json_records import read_json
 from wvcore.corpus.input.formats.lines import in_blocks
 from wvcore.corpus.input.formats.parquet_rows import read_parquet
-from wvcore.corpus.input.formats.plain_text import read_text
+from wvcore.corpus.input.formats.plain_text import read_plain_text
 from wvcore.corpus.input.ledger import Ledger
 from wvcore.corpus.input.open_extent import OpenExtent
 from wvcore.corpus.input.selection import documents_of
@@ -21,7 +21,7 @@ from wvcore.corpus.input.settings import ReadingSettings
 
 T = TypeVar("T")
 
-_TEXT_READERS = {"text": read_text, "wikiextractor": wikiextractor.read_docs}
+_TEXT_READERS = {"text": read_plain_text, "wikiextractor": wikiextractor.read_docs}
 
 
 def read_extent(extent: Extent, settings: ReadingSettings, ledger: Ledger) -> Iterator[Batch]:

@@ -60,7 +60,7 @@ class ReadingSettings(Section):
     format: Literal["auto", "text", "json", "csv", "tsv", "parquet", "wikiextractor"] = "auto"
     encoding: str = "utf-8"
     text_field: OneOrMore[Name] = Field(default=[DEFAULT_FIELD], min_length=1)
-    context: Literal["line", "paragraph", "record"] = "line"
+    context: Literal["line", "paragraph", "record"] = "line"  # what ends a sentence, which no window crosses
     where: dict[str, Condition] = Field(default_factory=dict)
     group_by: Name | None = None
     order_by: Name | None = None
@@ -69,7 +69,7 @@ class ReadingSettings(Section):
 
 
 class ReadingBySentence(ReadingSettings):
-    """Reading for de-duplication of documents, where each context of plain text is one. Not a section of a run file."""
+    """For de-duplication of documents, which takes each sentence of plain text as one. Not in a run file."""
 
     always_keyed = "by_context"
     by_context: Literal[True] = True  # sets its packs apart from those of plain reading

@@ -34,9 +34,9 @@ def compression_of(raw: IO[bytes], name: str) -> str | None:
     raw.seek(0)
     found = next((kind for kind, signature in _SIGNATURES.items() if signature.match(head)), None)
     # Parquet that is compressed inside is often named like an archive.
-    if found is None and not head.startswith(b"PAR1") and (claimed := compression_by_name(name)):
+    if found is None and not head.startswith(b"PAR1") and (stated := compression_by_name(name)):
         raise UserError(
-            f"{name} is not the {claimed} archive that its name says. If it is plain text, rename it; "
+            f"{name} is not the {stated} archive that its name says. If it is plain text, rename it; "
             "if it was cut short, fetch it again."
         )
     return found
@@ -81,7 +81,7 @@ def decompressed(raw: IO[bytes], compression: str, name: str, max_expansion: int
                 return
             total += len(block)
             if total > max(EXPANSION_FREE_BYTES, max_expansion * raw.tell()):
-                # The words at either end may be cut. A last, short block shows too few to judge.
+                # A bomb repeats a few words. The outer two may be cut, and a short block cannot be judged.
                 is_prose = len(set(block[: 1 << 12].split()[1:-1])) > _WORDS_OF_A_BOMB or len(block) < 1 << 12
                 if not is_prose or total > EXPANSION_FREE_PROSE_BYTES:
                     raise expands_too_far(name, max_expansion)

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from wvcore.core import Location, Record, Runner, Stage, fingerprint, log
-from wvcore.core.output_folder import STAGE_MANIFEST
+from wvcore.core import STAGE_MANIFEST, Location, Record, Runner, Stage, fingerprint, log
 from wvcore.core.records import FORMAT_VERSIONS
 from wvcore.corpus.shards.packs import Pack, pack_location
 from wvcore.corpus.shards.writer import PackWriter
@@ -34,7 +33,7 @@ class CorpusStage(Stage):
 
     def rewrite_packs(self, runner: Runner, tasks: Sequence[tuple[Pack, object, Rewrite]]) -> list[Pack]:
         """Derive a pack from each (pack, all that decides the rewrite, rewrite). Those already derived are kept."""
-        version = [self.algorithm_version] if self.algorithm_version > 1 else []  # as with a setting at its default
+        version = [self.algorithm_version] if self.algorithm_version > 1 else []  # the first version is unmarked
         targets = [pack_location(self.out, fingerprint(pack.key, decided, *version)) for pack, decided, _ in tasks]
         packs = {target: Pack.open(target) for target in targets}
         every = {target: (pack, target, rewrite) for (pack, _, rewrite), target in zip(tasks, targets, strict=True)}

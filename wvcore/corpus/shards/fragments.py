@@ -51,11 +51,9 @@ class Fragments:
         return Fragments(ids, offsets - offsets[0], self.documents[start:stop], self.continues[start:stop])
 
     def select(self, keep: np.ndarray) -> Fragments:
-        """The fragments where `keep` is true. Keep or drop a sentence's fragments together."""
-        lengths = self.lengths
-        return Fragments(
-            self.ids[np.repeat(keep, lengths)], offsets_of(lengths[keep]), self.documents[keep], self.continues[keep]
-        )
+        """Those where `keep` is true. Keep or drop a sentence's fragments together."""
+        ids = self.ids[np.repeat(keep, self.lengths)]
+        return Fragments(ids, offsets_of(self.lengths[keep]), self.documents[keep], self.continues[keep])
 
     @classmethod
     def join(cls, parts: Sequence[Fragments]) -> Fragments:
@@ -74,8 +72,6 @@ class Fragments:
 
     @classmethod
     def from_table(cls, table: pa.Table) -> Fragments:
-        documents, continues, tokens = (
-            column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
-        )
+        documents, continues, tokens = (column.chunk(0) for column in table.combine_chunks().columns)
         offsets = tokens.offsets.to_numpy().astype(np.int64)
         return cls(tokens.values.to_numpy(), offsets, documents.to_numpy(), continues.to_numpy(zero_copy_only=False))

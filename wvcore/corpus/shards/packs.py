@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import pyarrow as pa
 
-from wvcore.core import Location, Record
-from wvcore.core.output_folder import PACK_FOLDER, STAGE_MANIFEST
+from wvcore.core import STAGE_MANIFEST, Location, Record, read_record
+from wvcore.core.output_folder import PACK_FOLDER
 from wvcore.core.parquet import open_parquet, part_file, read_table
-from wvcore.core.records import read_record
 from wvcore.corpus.shards.fragments import Fragments
-
-Item = TypeVar("Item")
 
 
 def pack_location(out: Location, key: str) -> Location:
@@ -88,16 +84,3 @@ class Pack:
             return cls.from_record(location, read_record(location / STAGE_MANIFEST, "pack"))
         except FileNotFoundError:
             return None
-
-
-def grouped_by_size(items: Iterable[Item], size_of: Callable[[Item], float], target: float) -> list[list[Item]]:
-    """Consecutive packs or shards grouped into tasks, each closed once its size reaches `target`."""
-    groups: list[list[Item]] = []
-    held = target
-    for item in items:
-        if held >= target:
-            groups.append([])
-            held = 0
-        groups[-1].append(item)
-        held += size_of(item)
-    return groups

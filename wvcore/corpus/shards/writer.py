@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from wvcore.core import Location, Record
-from wvcore.core.output_folder import STAGE_MANIFEST
+from wvcore.core import STAGE_MANIFEST, Location, Record, ceil_div, write_record
 from wvcore.core.parquet import parquet_writer, write_table
-from wvcore.core.records import write_record
 from wvcore.corpus.shards.fragments import SCHEMA, Fragments
 from wvcore.corpus.shards.packs import Pack, Shard, shard_file
 
@@ -22,7 +21,7 @@ _OPTIONS: Record = {"write_statistics": False, "column_encoding": {"tokens.list.
 
 
 def _cut_long_fragments(fragments: Fragments) -> Fragments:
-    parts = np.maximum(1, -(-fragments.lengths // FRAGMENT_TOKENS))
+    parts = np.maximum(1, ceil_div(fragments.lengths, FRAGMENT_TOKENS))
     if parts.max() == 1:
         return fragments
     source = np.repeat(np.arange(len(fragments)), parts)
@@ -61,6 +60,12 @@ class PackWriter:
         self._waiting_tokens += len(fragments.ids)
         if self._waiting_tokens >= GROUP_TOKENS:
             self._write_groups(keep_remainder=True)
+
+    def following(self, pack: Pack) -> Iterator[Fragments]:
+        """For a rewrite that changes no word: each row group of `pack`, with our shards ended where its own are."""
+        for shard in pack.shards:
+            yield from shard.groups()
+            self.end_shard(shard.words()["word"].combine_chunks())
 
     def end_shard(self, words: pa.Array) -> None:
         """Close the open shard, if it has any token. The ids added next index a new word list."""

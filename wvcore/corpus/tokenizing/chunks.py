@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from wvcore.kernels.jit import inlined, kernel
-from wvcore.kernels.memory import pointer
+from wvcore.kernels import inlined, kernel, pointer
 
 # A byte's role. The low bit says that it may be in a chunk.
 SEPARATOR, WORD, INNER = 0, 1, 3

@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 
 from wvcore.corpus.input.batch import NEW_DOCUMENT, SAME_TEXT, Batch, coalesced
 from wvcore.corpus.input.limits import LONG_TOKEN, TOKEN_BYTES
-from wvcore.corpus.shards.fragments import Fragments, offsets_of
-from wvcore.corpus.shards.writer import PackWriter
+from wvcore.corpus.shards import Fragments, PackWriter, offsets_of
 from wvcore.corpus.tokenizing.chunks import INNER, SEPARATOR, WORD, expand_chunks, find_chunks
 from wvcore.kernels.strings import StringTable, spans_of
 from wvcore.text.tokenizer import Tokenizer
@@ -81,23 +80,23 @@ class Encoder:
         data.flags.writeable = False
         self._make_room(int(ends[-1] - starts[0]) + 4 * len(texts))
         bounds, breaks = np.append(starts, ends[-1]), _LINE_ENDS_TO_BREAK[self._sentence_unit]
-        count, fragments = find_chunks(data, bounds, self._roles, breaks, self._edges, self._spans, self._runs)
+        count, fragments = find_chunks(data, bounds, self._roles, breaks, self._edges, self._spans, self._fragments)
         chunks = self._chunk_ids(data, self._spans[0, :count], self._spans[1, :count])
-        firsts, offsets = np.append(self._runs[0, :fragments], count), np.zeros(fragments + 1, np.int64)
+        firsts, offsets = np.append(self._fragments[0, :fragments], count), np.zeros(fragments + 1, np.int64)
         room = count + count // 8
         while True:
             ids = np.empty(room, np.int32)
             too_long = expand_chunks(chunks, firsts, self._chunk_bounds, self._chunk_words, ids, offsets)
             if offsets[-1] <= room:
                 self.dropped += Counter({LONG_TOKEN: too_long})
-                return ids[: offsets[-1]], offsets, self._runs[1, :fragments]
+                return ids[: offsets[-1]], offsets, self._fragments[1, :fragments]
             room = int(offsets[-1])
 
     def _make_room(self, size: int) -> None:
         if size > len(self._edges):
             size += size // 8
             self._edges = np.empty(size, np.int64)
-            self._spans, self._runs = np.empty((2, 2, size // 2 + 1), np.int64)
+            self._spans, self._fragments = np.empty((2, 2, size // 2 + 1), np.int64)
 
     def _chunk_ids(self, data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         if _is_full(self._chunks):

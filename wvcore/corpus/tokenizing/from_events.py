@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from wvcore.core import Location, Runner
+from wvcore.core import Location, Runner, grouped_by_size
+from wvcore.core.runner import rows_by_partition
 from wvcore.corpus.input.events import events_of, sequences_of
 from wvcore.corpus.input.extents import Extent, group_extents
 from wvcore.corpus.input.formats.lines import in_blocks
 from wvcore.corpus.input.ledger import Ledger
 from wvcore.corpus.input.reading import read_with
 from wvcore.corpus.input.settings import ReadingSettings
-from wvcore.corpus.shards.packs import Pack
+from wvcore.corpus.shards import Pack
 from wvcore.corpus.tokenizing.packing import write_pack
 from wvcore.text.tokenizer import VERBATIM
 
@@ -27,24 +28,11 @@ def _split(reading: ReadingSettings, partitions: int, task: tuple[int, list[Exte
 
     (number, extents), ledger = task, Ledger()
     tables = (table for extent in extents for table in read_with(events_of, extent, reading, ledger))
-    for place, events in enumerate(_gathered(tables)):
+    for place, group in enumerate(grouped_by_size(filter(len, tables), lambda table: table.nbytes, _BLOCK_BYTES)):
+        events = pa.concat_tables(group).combine_chunks()
         homes = (hash_spans(*spans_of(events["group"])) >> np.uint64(32)).astype(np.int64) % partitions
-        order, sizes = np.argsort(homes, kind="stable"), np.bincount(homes)
-        for home, members in enumerate(np.split(order, np.cumsum(sizes)[:-1])):
-            if len(members):
-                yield home, ((number, place), events.take(members))
+        yield from ((home, ((number, place), events.take(rows))) for home, rows in rows_by_partition(homes))
     yield 0, ((number, -1), ledger.to_record())
-
-
-def _gathered(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    waiting, size = [], 0
-    for table in filter(len, tables):
-        waiting.append(table)
-        if (size := size + table.nbytes) >= _BLOCK_BYTES:
-            yield pa.concat_tables(waiting).combine_chunks()
-            waiting, size = [], 0
-    if waiting:
-        yield pa.concat_tables(waiting).combine_chunks()
 
 
 def _merge(targets: Sequence[Location], partition: int, blocks: Iterator[Any]) -> Pack:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import pyarrow.compute as pc
+
 from wvcore.core import Location, Record, Runner, fingerprint, log
 from wvcore.core.output_folder import PACK_FOLDER
 from wvcore.corpus.input.extents import Extent, group_extents
@@ -12,8 +14,7 @@ from wvcore.corpus.input.ledger import Ledger
 from wvcore.corpus.input.reading import read_extent
 from wvcore.corpus.input.settings import ReadingSettings
 from wvcore.corpus.input.sources import Source
-from wvcore.corpus.shards.corpus_stage import CorpusStage, corpus_record
-from wvcore.corpus.shards.packs import Pack, pack_location
+from wvcore.corpus.shards import CorpusStage, Pack, corpus_record, pack_location
 from wvcore.corpus.tokenizing.from_events import pack_events
 from wvcore.corpus.tokenizing.packing import summarize, write_pack
 from wvcore.text import segmenters
@@ -104,9 +105,8 @@ class TokenizeStage(CorpusStage):
 
     def _event_packs(self, source: Source, key: str, runner: Runner) -> list[Pack]:
         """Any file may hold events of any group, so these packs are kept or made all together."""
-        targets = [
-            pack_location(self.out, fingerprint(key, part)) for part in range(len(group_extents(source.extents)))
-        ]
+        count = len(group_extents(source.extents))
+        targets = [pack_location(self.out, fingerprint(key, part)) for part in range(count)]
         packs = [pack for pack in map(Pack.open, targets) if pack is not None]
         return packs if len(packs) == len(targets) else pack_events(runner, source.extents, source.reading, targets)
 
@@ -119,8 +119,6 @@ def _require_tokens(source: Source, packs: Sequence[Pack]) -> None:
 
 
 def _warn_if_unsegmented(packs: Sequence[Pack], tokenizer: Record) -> None:
-    import pyarrow.compute as pc
-
     shard = next(shard for pack in packs for shard in pack.shards)
     if tokenizer["kind"] != "unicode":
         return

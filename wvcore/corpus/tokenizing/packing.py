@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from wvcore.core import Location, Record, UserError
 from wvcore.corpus.input.batch import Batch
 from wvcore.corpus.input.ledger import Ledger
-from wvcore.corpus.shards.packs import Pack
-from wvcore.corpus.shards.writer import PackWriter
+from wvcore.corpus.shards import Pack, PackWriter
 from wvcore.text.tokenizer import VERBATIM, Tokenizer
 
 

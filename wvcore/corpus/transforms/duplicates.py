@@ -7,12 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from wvcore.core import Location, Record, Runner
+from wvcore.core import Location, Record, Runner, grouped_by_size
 from wvcore.core.parquet import open_parquet, part_file, write_table
-from wvcore.corpus.shards.corpus_stage import CorpusStage, derived_record
-from wvcore.corpus.shards.fragments import Fragments
-from wvcore.corpus.shards.packs import Pack, grouped_by_size
-from wvcore.corpus.shards.writer import PackWriter
+from wvcore.core.runner import rows_by_partition
+from wvcore.corpus.shards import CorpusStage, Fragments, Pack, PackWriter, derived_record
 
 _PARTITION_TOKENS = 1 << 26
 _TASK_TOKENS = 1 << 23
@@ -27,10 +25,8 @@ class _Units:
         self._by_document, self._last_document, self._last = unit == "documents", -1, -1
 
     def of(self, fragments: Fragments) -> np.ndarray:
-        starts = (
-            np.diff(fragments.documents, prepend=self._last_document) > 0 if self._by_document else ~fragments.continues
-        )
-        units = self._last + np.cumsum(starts)
+        starts_document = np.diff(fragments.documents, prepend=self._last_document) > 0
+        units = self._last + np.cumsum(starts_document if self._by_document else ~fragments.continues)
         self._last, self._last_document = int(units[-1]), int(fragments.documents[-1])
         return units
 
@@ -59,9 +55,7 @@ def _split(unit: str, partitions: int, packs: Sequence[tuple[int, Pack]]) -> Ite
     for place, pack in packs:
         digests = _digests(pack, unit)
         rows = np.column_stack([digests, (place << _PACK_SHIFT) + np.arange(len(digests))])
-        homes = digests[:, 0] % partitions
-        blocks = np.split(rows[np.argsort(homes)], np.cumsum(np.bincount(homes))[:-1])
-        yield from ((home, block) for home, block in enumerate(blocks) if len(block))
+        yield from ((home, rows[some]) for home, some in rows_by_partition(digests[:, 0] % partitions))
 
 
 def _merge(folder: Location, partition: int, blocks: Iterator[np.ndarray]) -> dict[int, str]:
@@ -89,11 +83,9 @@ def _repeats_in(files: Sequence[Location], place: int) -> np.ndarray:
 
 def _drop_repeats(unit: str, files: Sequence[Location], place: int, pack: Pack, writer: PackWriter) -> Record:
     repeats, units = np.sort(_repeats_in(files, place)), _Units(unit)
-    for shard in pack.shards:
-        for fragments in shard.groups():
-            numbers = units.of(fragments)
-            writer.add(fragments.select(repeats.take(np.searchsorted(repeats, numbers), mode="clip") != numbers))
-        writer.end_shard(shard.words()["word"].combine_chunks())
+    for fragments in writer.following(pack):
+        numbers = units.of(fragments)
+        writer.add(fragments.select(repeats.take(np.searchsorted(repeats, numbers), mode="clip") != numbers))
     return {"repeats": len(repeats)}
 
 
@@ -107,7 +99,7 @@ class DeduplicateStage(CorpusStage):
     def build(self, runner: Runner) -> Record:
         packs, unit = self._source.packs(), self._unit
         partitions = 1 + sum(pack.tokens for pack in packs) // _PARTITION_TOKENS
-        tasks = grouped_by_size(list(enumerate(packs)), lambda placed: placed[1].tokens, _TASK_TOKENS)
+        tasks = list(grouped_by_size(list(enumerate(packs)), lambda placed: placed[1].tokens, _TASK_TOKENS))
         split, merge = functools.partial(_split, unit, partitions), functools.partial(_merge, self.location)
         found = runner.shuffle("find duplicates", split, tasks, merge, partitions)
 

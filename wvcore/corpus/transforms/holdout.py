@@ -1,13 +1,11 @@
-"""Keeping some documents from training. A document's tokens alone decide, so it stays on its side as a corpus grows."""
+"""Keeping some documents from training. A hash of its tokens decides, so the choice lasts as a corpus grows."""
 
 from functools import partial
 
 import numpy as np
 
 from wvcore.core import Record, Runner, UserError
-from wvcore.corpus.shards.corpus_stage import CorpusStage, corpus_record, derived_record
-from wvcore.corpus.shards.packs import Pack
-from wvcore.corpus.shards.writer import PackWriter
+from wvcore.corpus.shards import CorpusStage, Pack, PackWriter, corpus_record, derived_record
 
 # A plain text file is one document, however many articles it holds. Past this many tokens, each sentence decides alone.
 LONGEST_WHOLE_DOCUMENT = 5000
@@ -35,9 +33,8 @@ def _sentences(pack: Pack) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             positions = np.arange(len(fragments.ids)) - np.repeat(bounds[:-1], np.diff(bounds))
             positions[: bounds[1]] += carried * fragments.continues[0]
             carried = positions[-1] + 1
-            sums = np.add.reduceat(
-                _mix(word_hashes[fragments.ids] + positions.astype(np.uint64)), fragments.offsets[:-1]
-            )
+            token_hashes = _mix(word_hashes[fragments.ids] + positions.astype(np.uint64))
+            sums = np.add.reduceat(token_hashes, fragments.offsets[:-1])
             parts.append((sums, fragments.lengths, fragments.documents, fragments.continues))
     sums, lengths, documents, continues = map(np.concatenate, zip(*parts, strict=True))
     firsts = np.flatnonzero(~continues)
@@ -56,12 +53,10 @@ def _held_out_sentences(pack: Pack, share: float) -> np.ndarray:
 
 def _keep_side(share: float, held_out: bool, pack: Pack, writer: PackWriter) -> Record:
     chosen, last = _held_out_sentences(pack, share), -1
-    for shard in pack.shards:
-        for fragments in shard.groups():
-            sentences = last + np.cumsum(~fragments.continues)
-            writer.add(fragments.select(chosen[sentences] == held_out))
-            last = sentences[-1]
-        writer.end_shard(shard.words()["word"].combine_chunks())
+    for fragments in writer.following(pack):
+        sentences = last + np.cumsum(~fragments.continues)
+        writer.add(fragments.select(chosen[sentences] == held_out))
+        last = sentences[-1]
     return {"held_out_contexts": int(chosen.sum())}
 
 
@@ -83,7 +78,7 @@ class SplitStage(CorpusStage):
         kept = {"documents": sum(pack.documents for pack in packs), "tokens": sum(pack.tokens for pack in packs)}
         held = {
             "documents": sum(pack.documents for pack in whole) - kept["documents"],
-            "contexts": sum(pack.details["held_out_contexts"] for pack in packs),
+            "contexts": sum(pack.details["held_out_contexts"] for pack in packs),  # sentences
             "tokens": sum(pack.tokens for pack in whole) - kept["tokens"],
         }
         if held["tokens"] and not kept["tokens"]:

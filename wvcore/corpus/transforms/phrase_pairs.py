@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wvcore.core import Location
+from wvcore.core import Location, grouped_by_size
 from wvcore.core.parquet import part_file, read_table
-from wvcore.corpus.shards.packs import Pack, Shard
+from wvcore.corpus.shards import Pack, Shard
 from wvcore.corpus.transforms.settings import PhraseSettings
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.kernels.strings import hash_spans, spans_of
@@ -20,12 +20,11 @@ _RARE = np.uint32(1 << 31)
 
 
 def _word_ids(shard: Shard, vocabulary: Vocabulary) -> np.ndarray:
-    """A word too rare for any phrase still counts among Mikolov's distinct pairs; 31 bits of its hash name it."""
+    """Mikolov's score counts all distinct pairs, so a word outside the vocabulary gets a hash as its id."""
     words = shard.words()["word"]
     ids = vocabulary.ids_of(words)
-    return np.where(
-        ids >= 0, ids.view(np.uint32), (hash_spans(*spans_of(words)) >> np.uint64(33)).astype(np.uint32) | _RARE
-    )
+    hashed = (hash_spans(*spans_of(words)) >> np.uint64(33)).astype(np.uint32) | _RARE
+    return np.where(ids >= 0, ids.view(np.uint32), hashed)
 
 
 def _adjacent_pairs(pack: Pack, vocabulary: Vocabulary) -> Iterator[np.ndarray]:
@@ -57,15 +56,8 @@ def _deal(keys: np.ndarray, partitions: int) -> Iterator[tuple[int, Block]]:
 
 def split_pairs(packs: Sequence[Pack], vocabulary: Location, partitions: int) -> Iterator[tuple[int, Block]]:
     words = Vocabulary.read(vocabulary)
-    held, count = [np.zeros(0, np.uint64)], 0
-    for pack in packs:
-        for keys in _adjacent_pairs(pack, words):
-            held.append(keys)
-            count += len(keys)
-            if count >= PAIRS_AT_ONCE:
-                yield from _deal(np.concatenate(held), partitions)
-                held, count = held[:1], 0
-    yield from _deal(np.concatenate(held), partitions)
+    for held in grouped_by_size((keys for pack in packs for keys in _adjacent_pairs(pack, words)), len, PAIRS_AT_ONCE):
+        yield from _deal(np.concatenate(held), partitions)
 
 
 def scores(score: str, min_count: int, pairs: np.ndarray, products: np.ndarray, tokens: int, types: int) -> np.ndarray:
@@ -99,8 +91,6 @@ def merge_pairs(
     known = (left | right) < _RARE
     left, right, counts = left[known], right[known], counts[frequent[known]]
     word_counts = read_table(part_file(vocabulary), ["count"])["count"].to_numpy().astype(np.float64)
-    best = scores(
-        settings.score, settings.min_count, counts, word_counts[left] * word_counts[right], tokens, 2 * tokens
-    )
-    kept = best > settings.cutoff
+    products = word_counts[left] * word_counts[right]
+    kept = scores(settings.score, settings.min_count, counts, products, tokens, 2 * tokens) > settings.cutoff
     return Candidates(left[kept], right[kept], counts[kept], len(keys))

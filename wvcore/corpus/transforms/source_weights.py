@@ -1,29 +1,23 @@
 """Reading a source more or less often than the others."""
 
-from __future__ import annotations
-
 import functools
+from dataclasses import replace
 
 import numpy as np
 
 from wvcore.core import Record, Runner
 from wvcore.corpus.input.preview import evenly_spread
-from wvcore.corpus.shards.corpus_stage import CorpusStage, derived_record
-from wvcore.corpus.shards.fragments import Fragments
-from wvcore.corpus.shards.packs import Pack
-from wvcore.corpus.shards.writer import PackWriter
+from wvcore.corpus.shards import CorpusStage, Pack, PackWriter, derived_record
 
 
 def _take_share(share: float, pack: Pack, writer: PackWriter) -> Record:
     """Keeps whole fragments. A fragment is a sentence, unless that is very long."""
     seen, last_was_kept = 0, False
-    for shard in pack.shards:
-        for fragments in shard.groups():
-            keep = evenly_spread(seen, len(fragments)) < share
-            continues = fragments.continues & np.append(last_was_kept, keep[:-1])
-            writer.add(Fragments(fragments.ids, fragments.offsets, fragments.documents, continues).select(keep))
-            seen, last_was_kept = seen + len(fragments), bool(keep[-1])
-        writer.end_shard(shard.words()["word"].combine_chunks())
+    for fragments in writer.following(pack):
+        keep = evenly_spread(seen, len(fragments)) < share
+        continues = fragments.continues & np.append(last_was_kept, keep[:-1])
+        writer.add(replace(fragments, continues=continues).select(keep))
+        seen, last_was_kept = seen + len(fragments), bool(keep[-1])
     return {}
 
 

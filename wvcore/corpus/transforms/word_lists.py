@@ -1,39 +1,23 @@
 """Keeping or dropping listed words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from wvcore.core import Location, Record, Runner, UserError, fingerprint
+from wvcore.core import Location, Record, Runner, UserError, fingerprint, read_words
 from wvcore.corpus.input.settings import CorpusSettings
-from wvcore.corpus.shards.corpus_stage import CorpusStage, derived_record
-from wvcore.corpus.shards.fragments import Fragments, offsets_of
-from wvcore.corpus.shards.packs import Pack
-from wvcore.corpus.shards.writer import PackWriter
+from wvcore.corpus.shards import CorpusStage, Pack, PackWriter, derived_record, offsets_of
 from wvcore.text.tokenizer import Tokenizer, as_strings
 
 
 def word_lists(corpus: CorpusSettings) -> tuple[list[str], list[str]]:
-    """The words to keep, and the words to drop."""
-    keep = _word_list(corpus.keep_words, corpus.keep_words_file)
-    return keep, _word_list(corpus.drop_words, corpus.drop_words_file)
-
-
-def _word_list(words: Sequence[str], file: str | None) -> list[str]:
-    """Words given outright, and those of a file that has one a line."""
-    if file is None:
-        return list(words)
-    location = Location.of(file)
-    try:
-        lines = location.read_bytes().decode("utf-8-sig").splitlines()
-    except OSError as error:
-        raise UserError(f"Cannot read the word list {location}: {error.strerror or 'no such file'}.") from None
-    except UnicodeError as error:
-        raise UserError(f"The word list {location} is not UTF-8 ({error}). Save it as UTF-8.") from None
-    if not (listed := [line.strip() for line in lines if line.strip()]):
-        raise UserError(f"The word list {location} is empty. Write one word on each line.")
-    return [*words, *listed]
+    """The words to keep, and the words to drop: those given outright, and those of a file."""
+    files = corpus.keep_words_file, corpus.drop_words_file
+    keep, drop = (read_words(Location.of(file)) if file else [] for file in files)
+    return corpus.keep_words + keep, corpus.drop_words + drop
 
 
 class WordFilter:
@@ -43,8 +27,6 @@ class WordFilter:
         self._keep, self._drop = (as_strings(list(map(tokenizer.normalize, words))) for words in (keep, drop))
 
     def allows(self, words: pa.Array) -> np.ndarray:
-        import pyarrow.compute as pc
-
         allowed = pc.invert(pc.is_in(words, self._drop))
         allowed = pc.and_(allowed, pc.is_in(words, self._keep)) if len(self._keep) else allowed
         return allowed.to_numpy(zero_copy_only=False)
@@ -57,7 +39,7 @@ class WordFilter:
             for fragments in shard.groups():
                 kept = allowed[fragments.ids]
                 offsets = offsets_of(kept)[fragments.offsets]
-                writer.add(Fragments(new_ids[fragments.ids[kept]], offsets, fragments.documents, fragments.continues))
+                writer.add(replace(fragments, ids=new_ids[fragments.ids[kept]], offsets=offsets))
             writer.end_shard(words.filter(allowed))
         return {}
 

@@ -1,4 +1,4 @@
-"""How often each word is kept as a token, and how often it is drawn as noise."""
+"""Subsampling and noise: how often each word is kept or drawn, the stage that stores that, and the thinning itself."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,6 +6,8 @@ import pyarrow as pa
 from wvcore.core import Record, Runner, Stage
 from wvcore.core.parquet import part_file, read_table, write_table
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage
+from wvcore.kernels import kernel, pointer
+from wvcore.kernels.random import random_bits, thresholds
 
 # Names `default_sample` in a key: change it with the rule.
 DEFAULT_RULE = "default-2"
@@ -54,7 +56,45 @@ class SamplingStage(Stage):
         sample = default_sample(counts) if self._sample is None else self._sample
         keep, noise = keep_probability(counts, sample), noise_probability(counts, self._noise_power)
         ids = np.arange(len(counts), dtype=np.int32)
-        write_table(
-            part_file(self.location), pa.table({"id": ids, "keep_probability": keep, "noise_probability": noise})
-        )
+        columns = {"id": ids, "keep_probability": keep, "noise_probability": noise}
+        write_table(part_file(self.location), pa.table(columns))
         return {"sample": sample, "kept_share": float((keep * counts).sum() / counts.sum())}
+
+
+def keep_table(ids: np.ndarray, keep_probability: np.ndarray) -> np.ndarray:
+    """For each of a shard's words, given its vocabulary id or -1: int32 [id, threshold below which it is kept]."""
+    return np.column_stack([ids.astype(np.int32), thresholds(keep_probability[ids]).view(np.int32)])
+
+
+@kernel
+def _subsample(
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    order: np.ndarray,
+    table: np.ndarray,
+    seed: int,
+    tokens: np.ndarray,
+    bounds: np.ndarray,
+) -> None:
+    kept = 0
+    for index, sentence in enumerate(order):
+        for position in range(offsets[sentence], offsets[sentence + 1]):
+            entry = 2 * np.int64(pointer(ids)[position])
+            word, threshold = pointer(table)[entry], np.uint32(pointer(table)[entry + 1])
+            pointer(tokens)[kept] = word
+            kept += (word >= 0) & (np.uint32(random_bits(seed, position)) <= threshold)
+        bounds[index + 1] = kept
+
+
+def subsample(
+    ids: np.ndarray, offsets: np.ndarray, order: np.ndarray, table: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(vocabulary ids, sentence bounds) of the sentences in `order`, less rare words and subsampled tokens.
+
+    Whether a token is kept depends on `seed` and on its position in `ids` alone.
+    """
+    tokens, bounds = np.empty(len(ids), np.int32), np.zeros(len(order) + 1, np.int64)
+    ids = ids.view()
+    ids.flags.writeable = False
+    _subsample(ids, offsets, order, table, seed, tokens, bounds)
+    return tokens[: bounds[-1]], bounds

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from wvcore.core import Record, Runner, Stage, UserError, WvError
+from wvcore.core import Record, Runner, Stage, UserError, WvError, grouped_by_size
 from wvcore.core.parquet import part_file, write_table
-from wvcore.corpus.shards.corpus_stage import CorpusStage
-from wvcore.corpus.shards.packs import Shard, grouped_by_size
+from wvcore.core.runner import rows_by_partition
+from wvcore.corpus.shards import CorpusStage, Shard
 from wvcore.corpus.vocabulary.settings import VocabularySettings
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.kernels.strings import StringTable, hash_spans, spans_of
@@ -32,10 +32,7 @@ def split_counts(shards: Sequence[Shard], partitions: int) -> Iterator[tuple[int
     """Combine some shards' counts, and deal the words out by hash."""
     table = _add_up(shard.words() for shard in shards)
     homes = (hash_spans(*spans_of(table["word"])) >> np.uint64(48)) % np.uint64(partitions)
-    order = np.argsort(homes.astype(np.uint16), kind="stable")
-    bounds = np.searchsorted(homes[order], np.arange(partitions + 1, dtype=np.uint64))
-    for partition in np.flatnonzero(np.diff(bounds)):
-        yield int(partition), table.take(order[bounds[partition] : bounds[partition + 1]])
+    return ((home, table.take(rows)) for home, rows in rows_by_partition(homes.astype(np.uint16)))
 
 
 def by_rank(table: pa.Table, max_size: int | None) -> pa.Table:
@@ -78,7 +75,8 @@ class VocabularyStage(Stage):
         tokens, entries = sum(shard.tokens for shard in shards), sum(shard.word_count for shard in shards)
         if not tokens:
             raise UserError("The input has no words in it. See what is read with `wv check`.")
-        tasks = grouped_by_size(shards, lambda shard: shard.word_count, min(_ENTRIES_PER_TASK, entries / runner.slots))
+        entries_a_task = min(_ENTRIES_PER_TASK, entries / runner.slots)
+        tasks = list(grouped_by_size(shards, lambda shard: shard.word_count, entries_a_task))
         partitions = min(1 << 16, max(min(runner.slots, len(tasks)), entries // _ENTRIES_PER_PARTITION))
         merge = partial(merge_counts, min_count=self.settings.min_count, max_size=self.settings.max_size)
         parts = runner.shuffle(self.name, partial(split_counts, partitions=partitions), tasks, merge, partitions)
@@ -92,9 +90,8 @@ class VocabularyStage(Stage):
                 f"(the most is {max(part.highest_count for part in parts)}). Add text, or lower vocab.min_count."
             )
         ids, counts = np.arange(len(table), dtype=np.int32), table["count"].to_numpy()
-        write_table(
-            part_file(self.location), pa.table({"id": ids, "word": table["word"].cast("string"), "count": counts})
-        )
+        columns = {"id": ids, "word": table["word"].cast("string"), "count": counts}
+        write_table(part_file(self.location), pa.table(columns))
         distinct, kept = sum(part.distinct_words for part in parts), int(counts.sum())
         dropped = {"dropped_words": distinct - len(table), "dropped_tokens": tokens - kept}
         return {"summary": {"words": len(table), "tokens": kept, "distinct_words": distinct, **dropped}}

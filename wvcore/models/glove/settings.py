@@ -4,8 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from wvcore.models.count_based import CountBasedSettings
-from wvcore.training.interface import IterativeSettings
+from wvcore.training.interface import CountBasedSettings, IterativeSettings
 
 _X_MAX, _ALPHA, _RATE = 10.0, 0.75, 0.2
 
@@ -22,8 +21,8 @@ class GloveSettings(CountBasedSettings, IterativeSettings):
     vectors: Literal["sum", "word"] = "sum"
 
     def default_rate(self) -> float:
-        """Most cells count less than 1 and are mostly chance. Where they weigh more than by default, the rate falls
-        in proportion: longer steps on them scatter the rare words, though the loss still falls."""
+        """Most cells have a count below 1, and are mostly noise. A lower `x_max` or `alpha` gives them more weight,
+        which scatters the rare words' vectors even though the loss falls. So the rate is lowered in proportion."""
         return _RATE * min(1.0, self.x_max**self.alpha / _X_MAX**_ALPHA)
 
     def memory_bytes(self, words: int) -> int:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.kernels.jit import inlined, kernel
-from wvcore.kernels.memory import address, pointer
+from wvcore.kernels import address, inlined, kernel, pointer
 from wvcore.kernels.rows import add_each_other, prefetch_row
 from wvcore.kernels.simd import WIDE_BYTES, load, splat, sqrt, store, total
 
@@ -109,7 +108,7 @@ def train_cells(
             square = step * step * per_coordinate
             word_step = pace * step * _accumulate(words, SCALARS * i + ROW_SQUARES, square * cc)
             context_step = pace * step * _accumulate(contexts, SCALARS * j + ROW_SQUARES, square * ww)
-            # The two steps take about this much off the error. More than all of it would feed on itself.
+            # The two steps reduce the error by about this much. Overshooting it can diverge, so scale them down.
             change = abs(word_step * cc + context_step * ww)
             if change > abs(error):
                 word_step, context_step = word_step * abs(error) / change, context_step * abs(error) / change

@@ -22,7 +22,7 @@ def _scaled(table: np.ndarray, positions: np.ndarray, values: np.ndarray, power:
 
 
 def _tile_budget(settings: SvdSettings) -> int:
-    """The default budget suits one of many tasks. Here one process has the machine, and decoding is most of a pass."""
+    """Memory for keeping decoded tiles. `memory_mb` defaults to one Spark task's share, but svd has the machine."""
     if "memory_mb" in settings.model_fields_set:
         return settings.memory_budget
     return max(settings.memory_budget, min(memory_limit() // 8, psutil.virtual_memory().available // 4))

@@ -2,7 +2,6 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +9,7 @@ import numpy as np
 from wvcore.core.disk_cache import read_ahead
 from wvcore.corpus.cooccurrence.count_table import CountTable, Tile
 from wvcore.corpus.cooccurrence.pmi import Pmi
-from wvcore.kernels.jit import kernel
-from wvcore.kernels.memory import address, pointer
+from wvcore.kernels import address, kernel, pointer
 from wvcore.kernels.rows import add_scaled, prefetch_row
 
 _AHEAD = 8  # cells between a prefetch and its use
@@ -36,9 +34,8 @@ def _add_product(
         prefetch_row(address(into) + np.int64(pointer(targets)[coming]) * row_bytes, row_bytes)
         prefetch_row(address(rows) + np.int64(pointer(sources)[coming]) * row_bytes, row_bytes)
         target, source = np.int64(pointer(targets)[cell]), np.int64(pointer(sources)[cell])
-        add_scaled(
-            address(into) + target * row_bytes, pointer(values)[cell], address(rows) + source * row_bytes, row_bytes
-        )
+        value = pointer(values)[cell]
+        add_scaled(address(into) + target * row_bytes, value, address(rows) + source * row_bytes, row_bytes)
 
 
 class PpmiMatrix:
@@ -60,17 +57,11 @@ class PpmiMatrix:
 
     def add_product(self, stripe: int, transposed: bool, operand: np.ndarray, into: np.ndarray) -> None:
         """Add one stripe of the product with `operand` to that stripe of `into`. Stripes may run at once."""
-        for other, targets, sources, values in self._stripe(stripe, transposed):
-            _add_product(targets, sources, values, into[self.tiling.rows(stripe)], operand[self.tiling.rows(other)])
-
-    def _stripe(self, stripe: int, transposed: bool) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
         for tile in self._tiles[transposed, stripe]:
             words, contexts, values = self._kept.get(tile) or self._read(tile)
-            yield (
-                (tile.word_stripe, contexts, words, values)
-                if transposed
-                else (tile.context_stripe, words, contexts, values)
-            )
+            targets, sources = (contexts, words) if transposed else (words, contexts)
+            other = tile.word_stripe if transposed else tile.context_stripe
+            _add_product(targets, sources, values, into[self.tiling.rows(stripe)], operand[self.tiling.rows(other)])
 
     def _read(self, tile: Tile) -> _Entries:
         word_ids, context_ids, values = self._pmi.positive(self._table.read(tile))

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from wvcore.models.count_based import CountBasedSettings
+from wvcore.core import ceil_div
+from wvcore.training.interface import CountBasedSettings
 
 
 class SvdSettings(CountBasedSettings):
@@ -18,7 +19,7 @@ class SvdSettings(CountBasedSettings):
 
     def sketch_width(self, words: int) -> int:
         """Spare columns speed up the last singular vectors. Rows are padded to 16 floats, so those come free."""
-        return min(words, -(-(self.dim + max(16, self.dim // 4)) // 16) * 16)
+        return min(words, ceil_div(self.dim + max(16, self.dim // 4), 16) * 16)
 
     def memory_bytes(self, words: int) -> int:
         return words * (2 * self.sketch_width(words) + 2 * self.dim) * 4

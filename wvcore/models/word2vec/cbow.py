@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.kernels.jit import inlined, kernel
-from wvcore.kernels.memory import address, pointer
+from wvcore.core import ceil_div
+from wvcore.kernels import address, inlined, kernel, pointer
 from wvcore.kernels.rows import aligned_table, average, prefetch_row, spread
 from wvcore.models.word2vec.hot_rows import WINDOWS_BETWEEN_MERGES, View, merge, row_bytes_of, row_of
 from wvcore.models.word2vec.step import OUTPUTS, Pace, add_loss, block_at, goal_of, update_pairs
@@ -32,28 +32,29 @@ from wvcore.models.word2vec.windows import (
 STRETCHES = OUTPUTS
 
 
-class Windows(NamedTuple):
-    """The windows of one step."""
+class WindowBatch(NamedTuple):
+    """The six windows that one step trains."""
 
     starts: np.ndarray  # by stretch: its first position, and one more for the end of the last
     sentences: np.ndarray  # by stretch: the sentence that it has reached
     centres: np.ndarray  # by window: its word
     counts: np.ndarray  # by window: its context rows
-    means: np.ndarray  # by window: the address of its mean, which a copy follows
-    rows: np.ndarray  # holds those
+    means: np.ndarray  # by window: the address of its mean; the next row is a copy of it
+    rows: np.ndarray  # the memory behind `means`
 
 
 def stretch_length(tokens: int, window: int) -> int:
-    """About a sixth, such that the six windows' slots lie side by side in the ring."""
-    span, slots = 2 * window + 2, ring_slots(window, STRETCHES)
-    return span + max(0, -(-(-(-tokens // STRETCHES) - span) // slots)) * slots
+    """A sixth of the tokens, rounded up to a window's span plus whole rings, so that no two stretches share a slot."""
+    span, ring = 2 * window + 2, ring_slots(window, STRETCHES)
+    beyond_span = max(0, ceil_div(tokens, STRETCHES) - span)
+    return span + ceil_div(beyond_span, ring) * ring
 
 
-def new_windows(dim: int) -> Windows:
+def new_batch(dim: int) -> WindowBatch:
     rows = aligned_table(2 * STRETCHES, dim)
     starts, sentences, centres, counts = np.zeros((4, STRETCHES + 1), np.int64)
     means = rows.ctypes.data + 2 * rows.strides[0] * np.arange(STRETCHES)
-    return Windows(starts, sentences, centres, counts, means, rows)
+    return WindowBatch(starts, sentences, centres, counts, means, rows)
 
 
 @inlined
@@ -63,7 +64,7 @@ def _contexts_of(scratch: Scratch, window: int) -> np.ndarray:
 
 @inlined
 def _predict_own(
-    windows: int, outputs: View, targets: Targets, pace: Pace, measure: bool, batch: Windows, scratch: Scratch
+    windows: int, outputs: View, targets: Targets, pace: Pace, measure: bool, batch: WindowBatch, scratch: Scratch
 ) -> None:
     """Train each mean against its own centre word, or against each node of that word's Huffman path in turn."""
     rows, offsets, depth = pointer(scratch.outputs), pointer(targets.path_offsets), 0
@@ -87,7 +88,14 @@ def _predict_own(
 
 @inlined
 def _gather(
-    text: Text, plan: Pass, step: int, inputs: Inputs, outputs: View, targets: Targets, batch: Windows, scratch: Scratch
+    text: Text,
+    plan: Pass,
+    step: int,
+    inputs: Inputs,
+    outputs: View,
+    targets: Targets,
+    batch: WindowBatch,
+    scratch: Scratch,
 ) -> int:
     """Move each stretch on to `step`, and average the contexts there. Returns how many windows have any."""
     tokens, row_bytes, reach, windows = text.tokens, row_bytes_of(outputs), reach_of(plan, step), 0
@@ -118,7 +126,7 @@ def train_cbow(
     outputs: View,
     targets: Targets,
     scratch: Scratch,
-    batch: Windows,
+    batch: WindowBatch,
     length: int,
 ) -> None:
     """`length` is the `stretch_length`."""

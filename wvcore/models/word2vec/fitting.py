@@ -6,21 +6,21 @@ from wvcore.core import Record, UserError, log
 from wvcore.corpus.vocabulary.sampling import SamplingStage
 from wvcore.kernels.random import seeds
 from wvcore.kernels.rows import fill_uniform
-from wvcore.models.word2vec.final_vectors import published
-from wvcore.models.word2vec.replicas.rounds import run_distributed
-from wvcore.models.word2vec.settings import WindowSettings
+from wvcore.models.word2vec.settings import CONTEXT_WEIGHTS, WindowSettings
 from wvcore.models.word2vec.token_stream import Order, groups_per_unit
 from wvcore.models.word2vec.trainer import WindowTrainer
+from wvcore.text.ngrams import NgramVectors
 from wvcore.training.continuing import copy_rows, inherit
 from wvcore.training.interface import Fitted, TrainingJob
 from wvcore.training.loop import run_epochs
 
 _LEAST_RATE_SHARE = 0.03
 _WEIGHT_DECAY = 6.0
+_UNTRAINED = 0.25  # a vector shorter than this share of the mean's length is not centred
 
 
 def _counts_outside(old: set[str], job: TrainingJob) -> np.ndarray:
-    counts = np.zeros(len(job.vocabulary) + 1, np.int64)  # the last takes the -1 of words outside the vocabulary
+    counts = np.zeros(len(job.vocabulary) + 1, np.int64)  # an unknown word has id -1, and lands in the spare entry
     for words in (shard.words() for pack in job.packs if pack.key not in old for shard in pack.shards):
         np.add.at(counts, job.vocabulary.ids_of(words["word"]), words["count"].to_numpy())
     return counts[:-1]
@@ -31,11 +31,11 @@ def _objective(settings: Record) -> tuple[str, str | None]:
 
 
 def _old_packs(settings: WindowSettings, job: TrainingJob) -> set[str]:
-    """The packs of which only the `replay` share need be read: none, unless the earlier model holds all they teach."""
+    """The packs that the earlier model was trained on. Empty if it cannot stand in for them, so that all are read."""
     if settings.replay is None or job.start is None:
         return set()
     old = set(job.start.manifest.get("packs", []))
-    learnable = np.append(_counts_outside(old, job) > 0, True)  # the last takes the -1 of words no longer known
+    learnable = np.append(_counts_outside(old, job) > 0, True)  # with a spare entry for id -1
     learnable[job.vocabulary.ids_of(job.start.words)] = True
     if settings.loss == "hierarchical" or "context" not in job.start.state:
         reason = "its output rows start from zero"
@@ -56,7 +56,7 @@ def _rate_share(job: TrainingJob, old: set[str], replay: float) -> float:
 
 
 def _weight_decay(settings: WindowSettings, job: TrainingJob, replay: float) -> float:
-    """What an earlier model learnt can resist decay only as far as its text is read again."""
+    """Decay erases what is not trained again, so scale it by the share of the earlier model's text that is reread."""
     if settings.weight_decay is not None:
         return settings.weight_decay
     if job.start is None:
@@ -66,7 +66,7 @@ def _weight_decay(settings: WindowSettings, job: TrainingJob, replay: float) -> 
 
 
 def _noise_as_read(noise: np.ndarray, job: TrainingJob, old: set[str], replay: float) -> np.ndarray:
-    """A word is drawn as much less as it is read less, or one that only old text holds would be pushed from all."""
+    """Replay reads old words less often, so draw them as noise less often too, or they are pushed more than pulled."""
     new_share = _counts_outside(old, job) / job.vocabulary.counts
     noise = noise * (new_share + max(replay, 1e-9) * (1 - new_share))
     return noise / noise.sum()
@@ -75,7 +75,7 @@ def _noise_as_read(noise: np.ndarray, job: TrainingJob, old: set[str], replay: f
 def _start_tables(trainer: WindowTrainer, job: TrainingJob, rate_share: float) -> None:
     settings, start, words = trainer.settings, job.start, len(job.vocabulary)
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
-    # At a low rate a new word moves little, so its random start must be as much smaller.
+    # At a low rate a new word moves little, so its random start is scaled down by the same factor.
     fill_uniform(trainer.tables["input"], settings.dim, rate_share / settings.dim, seeds(job.seed)[0], job.threads)
     if start is None:
         return
@@ -92,10 +92,40 @@ def _start_tables(trainer: WindowTrainer, job: TrainingJob, rate_share: float) -
 
 
 def _solve_own_rows(trainer: WindowTrainer, known: np.ndarray) -> None:
-    """Known words' own rows hold whole word vectors. Change them so that the mean with their n-grams gives those."""
+    """Inherited rows hold whole word vectors. Solve for own rows whose mean with the n-grams gives those vectors."""
     known, part_counts = known[known >= 0], trainer.part_counts.astype(np.float32)
     own = trainer.tables["input"][:, : trainer.settings.dim]
     own[known] += (own[known] - trainer.composed()[known]) * part_counts[known, None]
+
+
+def _center(matrix: np.ndarray, ngram_rows: np.ndarray, counts: np.ndarray) -> dict[str, np.ndarray]:
+    """Subtract the mean in place, and return the state that is needed to add it back."""
+    # Roots of counts, so that neither the many rare words nor the few frequent ones decide the mean.
+    weights = np.sqrt(counts)
+    mean = np.einsum("w,wd->d", weights / weights.sum(), matrix).astype(np.float32)
+    # A word that was hardly trained is still near zero. Subtracting the mean would make all such words alike.
+    trained = np.vecdot(matrix, matrix) >= _UNTRAINED**2 * (mean @ mean)
+    np.subtract(matrix, mean, out=matrix, where=trained[:, None])
+    ngram_rows -= mean
+    return {"mean": mean, "centered": trained}
+
+
+def _final_vectors(
+    trainer: WindowTrainer, counts: np.ndarray
+) -> tuple[np.ndarray, dict[str, np.ndarray], NgramVectors | None]:
+    """(the vectors, the state to go on from, the n-grams). The trainer's tables are changed in place."""
+    settings, scheme = trainer.settings, trainer.settings.ngram_scheme
+    for table in trainer.tables.values():
+        table *= np.float32(trainer.scale(1.0))
+    inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
+    matrix, ngram_rows = trainer.composed() if scheme else inputs, inputs[len(counts) :]
+    state = {"context": outputs} if settings.loss == "negative" else {}
+    if settings.published == "centered":
+        state |= _center(matrix, ngram_rows, counts)
+    elif weight := CONTEXT_WEIGHTS.get(settings.published):
+        state["word"], matrix = matrix, outputs * np.float32(weight)
+        matrix += state["word"]
+    return matrix, state, NgramVectors(scheme, trainer.buckets, ngram_rows) if scheme else None
 
 
 def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
@@ -103,7 +133,7 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     if len(job.vocabulary) < 2:
         raise UserError(f"{job.name} has one word in its vocabulary, so no pair to tell apart. Lower vocab.min_count.")
     old, replay = _old_packs(settings, job), settings.replay or 0.0
-    # Replicas and replay deal out units, and need them fine.
+    # Replicas and replay each take a share of the units, which is accurate only if units are small.
     longest = 1 if settings.distributed or old else groups_per_unit(job.packs)
     order, rate_share = Order(job.packs, job.seed, old, replay, longest), _rate_share(job, old, replay)
     decay = _weight_decay(settings, job, replay if old else 1.0)
@@ -115,11 +145,13 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     trainer = WindowTrainer(settings, job.vocabulary, (keep, noise), order, job.seed, threads)
     _start_tables(trainer, job, rate_share)
     if settings.distributed:
+        from wvcore.models.word2vec.replicas.rounds import run_distributed
+
         losses = run_distributed(trainer, job)
     else:
         losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)
 
-    matrix, state, ngrams = published(trainer, job.vocabulary.counts)
+    matrix, state, ngrams = _final_vectors(trainer, job.vocabulary.counts)
     sampling = job.source.manifest()
     resolved = {"epochs": trainer.epochs, "learning_rate": trainer.learning_rate, "sample": sampling["sample"]}
     resolved |= {"weight_decay": decay, "vectors": settings.published, "replicas": trainer.settings.replicas}

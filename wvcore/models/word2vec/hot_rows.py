@@ -1,16 +1,15 @@
 """A thread's view of a table: private copies of the hottest rows, and the shared table for all others.
 
 Cores that keep writing one row spend their time passing its cache lines around. So each thread trains its own copy of
-such a row, and now and then moves the shared row by its share of the change. That averages the threads'
-copies, which slows these rows' learning; only rows with data to spare are treated so.
+such a row, and now and then adds 1/threads of its change to the shared row. Averaging the copies in this way slows a
+row's learning, so it is done only for rows that get far more updates than they need.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.kernels.jit import inlined
-from wvcore.kernels.memory import address
+from wvcore.kernels import address, inlined
 from wvcore.kernels.rows import aligned_table
 from wvcore.kernels.simd import WIDE_BYTES, load, splat, store
 
@@ -35,7 +34,7 @@ def hottest(uses_per_window: np.ndarray, windows_per_thread: float) -> np.ndarra
 
 
 def leading(hot: np.ndarray) -> np.ndarray:
-    """Those that open the table without a gap, and so can keep their row numbers as ids."""
+    """The hot rows that are numbered 0, 1, 2 and so on without a gap. A view of those needs no renumbering."""
     return hot[hot == np.arange(len(hot))]
 
 

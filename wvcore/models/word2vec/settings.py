@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, model_validator
 
+from wvcore.core import Stage
+from wvcore.text.ngrams import NgramScheme
 from wvcore.training.interface import IterativeSettings
 
 if TYPE_CHECKING:
-    from wvcore.core import Stage
     from wvcore.corpus.vocabulary.word_counts import VocabularyStage
-    from wvcore.text.ngrams import NgramScheme
 
 Published = Literal["word", "centered", "half", "sum"]
 CONTEXT_WEIGHTS: dict[str | None, float] = {"half": 0.5, "sum": 1.0}
@@ -26,7 +26,7 @@ class WindowSettings(IterativeSettings):
     window: int = Field(8, ge=1, le=1000)
     shrink_windows: bool = True
     loss: Literal["negative", "hierarchical"] = "negative"
-    negatives: int = Field(11, ge=1, le=200)  # with the centre word, two full blocks of outputs
+    negatives: int = Field(11, ge=1, le=200)  # 11 and the centre word fill two of the kernel's blocks
     noise_power: float = Field(0.5, ge=-4, le=4)
     sample: float | None = Field(None, ge=0, le=1)
     weight_decay: float | None = Field(None, ge=0, le=1000)
@@ -131,8 +131,6 @@ class FastTextSettings(WindowSettings):
 
     @property
     def ngram_scheme(self) -> NgramScheme:
-        from wvcore.text.ngrams import NgramScheme
-
         return NgramScheme(self.min_n, self.max_n, self.buckets)
 
     def memory_bytes(self, words: int) -> int:

@@ -1,7 +1,6 @@
 """Skip-gram: each context row of a window predicts the centre word."""
 
-from wvcore.kernels.jit import kernel
-from wvcore.kernels.memory import pointer
+from wvcore.kernels import kernel, pointer
 from wvcore.models.word2vec.hot_rows import WINDOWS_BETWEEN_MERGES, View, merge
 from wvcore.models.word2vec.targets import Targets, list_outputs
 from wvcore.models.word2vec.windows import (

@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.kernels.jit import inlined
-from wvcore.kernels.memory import address, pointer
+from wvcore.kernels import address, inlined, pointer
 from wvcore.kernels.rows import add_each_other
 from wvcore.kernels.simd import (
     NARROW_BYTES,

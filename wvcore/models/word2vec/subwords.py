@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wvcore.kernels.jit import inlined, kernel
-from wvcore.kernels.memory import address, pointer
+from wvcore.core import blocks_of
+from wvcore.kernels import address, inlined, kernel, pointer
 from wvcore.kernels.rows import add_scaled, aligned_table, average, prefetch_row, subtract
 from wvcore.models.word2vec.hot_rows import View, merge, row_bytes_of, row_of
 from wvcore.text.ngrams import NgramScheme
 
-# Slots are trained blind to each other. A row that many of them hold (item_000123 and its like, or a run of one
-# letter) would take the same correction many times over, so it takes at most this many slots' worth. What it
-# forgoes goes to the word's own row, or such words would be slow to grow apart.
+# A slot does not see the other slots' updates. An n-gram that many of them share, as item_000123 and its like do,
+# would get the same correction many times over, so it gets at most this many slots' worth. The rest goes to the
+# word's own row, since such words would otherwise be slow to grow apart.
 MAX_SHARES = 2.0
 _WORDS_AT_ONCE = 1 << 12  # hashing takes some kilobytes a word
 _HOLDER_CELLS = 1 << 13
@@ -40,8 +40,8 @@ NO_SUBWORDS = Subwords(np.zeros(0, np.int64), np.zeros(0, np.int32))
 def index_subwords(words: pa.Array, scheme: NgramScheme) -> tuple[Subwords, np.ndarray]:
     """Each word's rows, and the buckets that the vocabulary reaches: row len(words) + i is the i-th of those."""
     lengths, hashed = [], []
-    for start in range(0, len(words), _WORDS_AT_ONCE):
-        offsets, buckets = scheme.hash(words[start : start + _WORDS_AT_ONCE])
+    for block in blocks_of(len(words), _WORDS_AT_ONCE):
+        offsets, buckets = scheme.hash(words[block])
         lengths.append(np.diff(offsets) + 1)
         hashed.append(np.insert(buckets.astype(np.int32), offsets[:-1], scheme.buckets))
     rows, offsets = np.concatenate(hashed), np.append(0, np.cumsum(np.concatenate(lengths)))

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.kernels.jit import inlined, kernel
-from wvcore.kernels.memory import pointer
+from wvcore.kernels import inlined, kernel, pointer
 from wvcore.kernels.rows import prefetch_row
 from wvcore.models.word2vec.hot_rows import View, row_bytes_of, row_of
 from wvcore.models.word2vec.windows import Text

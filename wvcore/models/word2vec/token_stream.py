@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.corpus.shards.packs import Pack, Shard
-from wvcore.corpus.vocabulary.subsampling import keep_table, subsample
+from wvcore.corpus.shards import Pack, Shard
+from wvcore.corpus.vocabulary.sampling import keep_table, subsample
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.kernels.random import permute
 
@@ -30,7 +30,7 @@ class Unit(NamedTuple):
 
 
 def groups_per_unit(packs: Sequence[Pack]) -> int:
-    """Each unit costs half a millisecond under the interpreter lock. Where there are plenty, they are made longer."""
+    """Each unit costs half a millisecond under the interpreter lock. So a large corpus gets longer units."""
     groups = sum(len(shard.group_tokens) for pack in packs for shard in pack.shards)
     return max(1, min(groups // _PLENTY, _MOST_GROUPS))
 

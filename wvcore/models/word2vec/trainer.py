@@ -5,12 +5,12 @@ import threading
 
 import numpy as np
 
-from wvcore.core import Location
+from wvcore.core import Location, ceil_div
 from wvcore.corpus.shards.packs import shard_file
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.kernels.random import alias_table, draw, seeds
 from wvcore.kernels.rows import aligned_table, each_block
-from wvcore.models.word2vec.cbow import STRETCHES, Windows, new_windows, stretch_length, train_cbow
+from wvcore.models.word2vec.cbow import STRETCHES, WindowBatch, new_batch, stretch_length, train_cbow
 from wvcore.models.word2vec.hot_rows import View, hottest, leading, new_view, renumber
 from wvcore.models.word2vec.settings import WindowSettings
 from wvcore.models.word2vec.skipgram import train_skipgram
@@ -28,7 +28,7 @@ _NO_ROWS = np.zeros(0, np.int32)
 
 
 def _uses(offsets: np.ndarray, rows: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """How often a window uses each row, where word w uses rows[offsets[w]:offsets[w + 1]]. Rare words add nothing."""
+    """How often a window uses each row, where word w uses rows[offsets[w]:offsets[w + 1]]. Rare words are left out."""
     words = min(len(frequencies), 100_000)
     return np.bincount(rows[: offsets[words]], np.repeat(frequencies[:words], np.diff(offsets[: words + 1])))
 
@@ -65,7 +65,7 @@ class WindowTrainer:
         }
         negatives = settings.negatives if settings.loss == "negative" else 0
         paths = huffman_paths(vocabulary.counts[:1] if negatives else vocabulary.counts)
-        self._targets = Targets(negatives, -(-negatives // NOISE_USES), 2 * settings.window + 1, *paths)
+        self._targets = Targets(negatives, ceil_div(negatives, NOISE_USES), 2 * settings.window + 1, *paths)
 
         units, self._local = order.units(0), threading.local()
         self._threads = max(1, min(threads, len(units)))
@@ -110,7 +110,7 @@ class WindowTrainer:
         return Loss(total, predictions, terms * math.log(2))
 
     def scale(self, progress: float) -> float:
-        """Weight decay shrinks all rows alike. So they are stored undecayed, and stand for this times themselves."""
+        """Weight decay shrinks all rows alike, so only this factor records it: true row = scale * stored row."""
         whole = min((self.settings.weight_decay or 0) * self.learning_rate * self.epochs / 2, _MOST_DECAY)
         return math.exp(-whole * (1 - (1 - progress) ** 2))
 
@@ -129,15 +129,15 @@ class WindowTrainer:
         each_block(compose, len(vectors), self._threads)
         return vectors
 
-    def _workspace(self) -> tuple[Inputs, View, Scratch, Windows]:
-        """The calling thread's own. Making it for each unit would hold the interpreter lock."""
+    def _workspace(self) -> tuple[Inputs, View, Scratch, WindowBatch]:
+        """Scratch space, made once a thread. Allocating it for each unit would hold the interpreter lock."""
         if not hasattr(self._local, "workspace"):
             window, dim = self.settings.window, self.settings.dim
             slots = ring_slots(window, STRETCHES if self.settings.averaged else 1) if self.settings.ngram_scheme else 1
             view = new_view(self.tables["input"], self._hot_inputs, self._shift)
             inputs = Inputs(view, self._subwords, new_ring(slots, dim, self._most_parts))
             outputs = new_view(self.tables["output"], self._hot_outputs, 0)
-            self._local.workspace = inputs, outputs, new_scratch(window, self.settings.negatives, dim), new_windows(dim)
+            self._local.workspace = inputs, outputs, new_scratch(window, self.settings.negatives, dim), new_batch(dim)
         return self._local.workspace
 
     def _choose_hot_rows(self, frequencies: np.ndarray, noise: np.ndarray, windows: float) -> None:

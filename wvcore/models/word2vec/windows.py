@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.kernels.jit import inlined
-from wvcore.kernels.memory import address, pointer
+from wvcore.kernels import address, inlined, pointer
 from wvcore.kernels.random import below, random_bits
 from wvcore.kernels.rows import aligned_table, prefetch_row
 from wvcore.kernels.simd import NARROW_LANES

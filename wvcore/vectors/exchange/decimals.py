@@ -4,8 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from wvcore.kernels.jit import inlined, kernel
-from wvcore.kernels.memory import pointer
+from wvcore.kernels import inlined, kernel, pointer
 
 _SPACE, _NEWLINE, _PLUS, _MINUS, _POINT, _ZERO, _LETTER_E = b" \n+-.0e"
 _REACH = 64

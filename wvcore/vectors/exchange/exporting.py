@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wvcore.artifacts.model import Model
+from wvcore.artifacts import Model
 from wvcore.core import Location, Record, UserError, log
-from wvcore.kernels.search import unit
 from wvcore.vectors.exchange import fasttext_bin, model2vec, projector, synonyms, vector_bytes, word2vec_files
 from wvcore.vectors.exchange.importing import first_not_finite
 from wvcore.vectors.exchange.settings import ExportOptions
+from wvcore.vectors.search import unit
 
 _FOLDER_WRITERS: dict[str, Callable[..., None]] = {"model2vec": model2vec.write, "projector": projector.write}
 FOLDER_FORMATS = tuple(_FOLDER_WRITERS)
@@ -125,9 +125,8 @@ def _fit_words(model: Model, options: ExportOptions) -> tuple[Model, Record]:
         raise UserError(f"{problem}. Set unfit to `escape` (a space becomes %20) or `drop`, or use another format.")
     if options.unfit == "drop":
         log.warning("%s; they were left out.", problem)
-        kept = replace(
-            model, words=model.words.filter(~unfit), counts=model.counts[~unfit], matrix=model.matrix[~unfit]
-        )
+        fit = ~unfit
+        kept = replace(model, words=model.words.filter(fit), counts=model.counts[fit], matrix=model.matrix[fit])
         return kept, outcome | {"dropped": count}
     words = model.words.to_pylist()
     taken = set(words)

@@ -9,16 +9,10 @@ from typing import IO, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wvcore.artifacts.model import Model
+from wvcore.artifacts import Model
+from wvcore.artifacts.files import row_blocks
 from wvcore.text.ngrams import NgramScheme, NgramVectors
-from wvcore.vectors.exchange.vector_bytes import (
-    BLOCK_BYTES,
-    MAX_WORD_BYTES,
-    ByteReader,
-    Malformed,
-    check_dim,
-    row_blocks,
-)
+from wvcore.vectors.exchange.vector_bytes import BLOCK_BYTES, MAX_WORD_BYTES, ByteReader, Malformed, check_dim
 
 _MAGIC, _VERSION = struct.pack("<i", 793712314), 12
 _ARGUMENTS = "<12id"

@@ -6,14 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wvcore.artifacts.model import Model
-from wvcore.artifacts.saving import save_version
+from wvcore.artifacts import Model
+from wvcore.artifacts.files import row_blocks
 from wvcore.artifacts.versions import check_model_name
 from wvcore.core import Location, UserError, log
 from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import VERBATIM, Tokenizer
 from wvcore.vectors.exchange import fasttext_bin, word2vec_files
-from wvcore.vectors.exchange.vector_bytes import open_vector_file, row_blocks
+from wvcore.vectors.exchange.vector_bytes import open_vector_file
+from wvcore.vectors.saving import save_version
 
 
 def read_foreign(file: Location) -> Model:

@@ -6,7 +6,7 @@ from typing import IO
 
 import numpy as np
 
-from wvcore.artifacts.model import Model
+from wvcore.artifacts import Model
 from wvcore.core import Record, UserError
 from wvcore.text import markup, segmenters
 from wvcore.text.tokenizer import Tokenizer
@@ -50,10 +50,8 @@ def _piece_rows(model: Model) -> np.ndarray:
     """A row for each of the BPE tokenizer's ids. A piece without a vector gets the sum of those it was merged from."""
     pieces, row_of = model.text.pieces, {word: row for row, word in enumerate(model.words.to_pylist())}
     assert pieces is not None
-    parts = (
-        [row_of[part] for part in pieces.stand_ins(piece, row_of.__contains__)] for piece in pieces.strings.to_pylist()
-    )
-    return np.stack([model.matrix[rows].sum(axis=0) for rows in parts])
+    stand_ins = (pieces.stand_ins(piece, row_of.__contains__) for piece in pieces.strings.to_pylist())
+    return np.stack([model.matrix[[row_of[part] for part in parts]].sum(axis=0) for parts in stand_ins])
 
 
 def _tokenizer_and_rows(model: Model) -> tuple[Record, np.ndarray]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import IO
 
-from wvcore.artifacts.model import Model
-from wvcore.vectors.exchange.vector_bytes import row_blocks
+from wvcore.artifacts import Model
+from wvcore.artifacts.files import row_blocks
 
 _CONFIGURATION = b'embeddings {\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
 

@@ -6,9 +6,9 @@ Nearness is not transitive, so each rule points one way, `word => word, near, ne
 import re
 from typing import IO
 
-from wvcore.artifacts.model import Model
+from wvcore.artifacts import Model
 from wvcore.core import log, track
-from wvcore.kernels import search
+from wvcore.vectors import search
 
 _SYNTAX = re.compile(r"[\\,=#]")
 

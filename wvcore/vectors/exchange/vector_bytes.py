@@ -120,11 +120,6 @@ class _ZstdFrames:
         self._sink.write(pa.compress(data, "zstd"))
 
 
-def row_blocks(matrix: np.ndarray) -> list[slice]:
-    step = max(1, (1 << 18) // matrix.shape[1])
-    return [slice(start, start + step) for start in range(0, len(matrix), step)]
-
-
 def check_dim(dim: int) -> None:
     if not 1 <= dim <= MAX_DIM:
         raise Malformed(f"states {dim:,} dimensions, outside 1 to {MAX_DIM:,}, so it is damaged or no vector file.")

@@ -8,16 +8,10 @@ from typing import IO
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from wvcore.artifacts.model import Model
+from wvcore.artifacts import Model
+from wvcore.artifacts.files import row_blocks
 from wvcore.core import in_parallel
-from wvcore.vectors.exchange.vector_bytes import (
-    BLOCK_BYTES,
-    MAX_WORD_BYTES,
-    ByteReader,
-    Malformed,
-    check_dim,
-    row_blocks,
-)
+from wvcore.vectors.exchange.vector_bytes import BLOCK_BYTES, MAX_WORD_BYTES, ByteReader, Malformed, check_dim
 
 _MAX_LINE_BYTES = 4 << 20
 _HEADER = re.compile(rb"[ \t]*(-?\d{1,30})[ \t]+(-?\d{1,30})[ \t\r]*\n")

@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 from planted import Planted
 
 from jobs.spark.launching import _write_run_file
-from wvcore.core import UserError, WvError
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner, UserError, WvError
 from wvcore.corpus.cooccurrence import tile_sums as merging
 from wvcore.corpus.cooccurrence.distance_weights import Weights
 from wvcore.corpus.cooccurrence.settings import CountSettings

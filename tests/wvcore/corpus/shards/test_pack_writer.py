@@ -10,9 +10,7 @@ from hypothesis import strategies as st
 from prepared import ListedCorpus, complete, lines_of
 
 from wvcore.core import Location, UserError
-from wvcore.corpus.shards import writer
-from wvcore.corpus.shards.fragments import Fragments, offsets_of
-from wvcore.corpus.shards.packs import Pack
+from wvcore.corpus.shards import Fragments, Pack, offsets_of, writer
 
 rows = st.tuples(st.lists(st.integers(0, 3), max_size=9), st.booleans())
 

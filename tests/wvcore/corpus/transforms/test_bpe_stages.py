@@ -8,8 +8,7 @@ from prepared import ListedCorpus, complete, lines_of
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 import wvcore
-from wvcore.corpus.transforms.bpe_learning import learn_merges
-from wvcore.corpus.transforms.bpe_splitting import with_pieces
+from wvcore.corpus.transforms.bpe import learn_merges, with_pieces
 from wvcore.corpus.transforms.settings import BpeSettings
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.text.pieces import Pieces

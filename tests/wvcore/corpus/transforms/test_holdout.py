@@ -9,8 +9,7 @@ import wvcore
 from wvcore.analysis.evaluation.prediction import score_held_out
 from wvcore.analysis.evaluation.scoring import EvaluateStage
 from wvcore.analysis.evaluation.settings import EvaluationSettings
-from wvcore.core import Location, Stage
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner, Location, Stage
 from wvcore.corpus.shards import writer
 from wvcore.corpus.tokenizing.from_memory import MemoryStage
 from wvcore.corpus.transforms.holdout import split_corpus

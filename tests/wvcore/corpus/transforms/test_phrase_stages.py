@@ -11,7 +11,7 @@ from prepared import ListedCorpus, complete, lines_of
 
 import wvcore
 from wvcore.corpus.shards import writer
-from wvcore.corpus.transforms.phrase_tables import with_phrases
+from wvcore.corpus.transforms.phrase_passes import with_phrases
 from wvcore.corpus.transforms.settings import PhraseSettings
 
 WORDS = np.random.default_rng(0).zipf(1.3, (3, 300, 12)).astype(str).tolist()

@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from prepared import ListedCorpus, complete
 
-from wvcore.core import UserError
-from wvcore.core.runner import LocalRunner
+from wvcore.core import LocalRunner, UserError
 from wvcore.corpus.vocabulary.sampling import SamplingStage
 from wvcore.corpus.vocabulary.settings import VocabularySettings
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage, merge_counts

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wvcore.core import Location, UserError
-from wvcore.corpus.shards.packs import Shard
+from wvcore.corpus.shards import Shard
 from wvcore.models.word2vec.replicas.changes import changes_between
-from wvcore.models.word2vec.replicas.dealing import count_merges, count_replicas, deal
 from wvcore.models.word2vec.replicas.merge_rule import merged_moves, over_relaxation, summed
+from wvcore.models.word2vec.replicas.rounds import count_merges, count_replicas, deal
 from wvcore.models.word2vec.replicas.slices import cut
 from wvcore.models.word2vec.token_stream import Unit
 from wvcore.training.loop import Turn

@@ -4,9 +4,8 @@ from counted import brute_force, cells_of, counted
 from planted import Planted
 from prepared import ListedCorpus, complete
 
-from wvcore.core import Location, UserError
+from wvcore.core import LocalRunner, Location, UserError
 from wvcore.core.errors import DivergedError
-from wvcore.core.runner import LocalRunner
 from wvcore.corpus.cooccurrence.settings import CountSettings
 from wvcore.corpus.vocabulary.settings import VocabularySettings
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage

@@ -12,8 +12,7 @@ from scipy.stats import chisquare
 
 import wvcore
 from wvcore.corpus.shards import writer
-from wvcore.corpus.vocabulary.sampling import default_sample, keep_probability, noise_probability
-from wvcore.corpus.vocabulary.subsampling import keep_table, subsample
+from wvcore.corpus.vocabulary.sampling import default_sample, keep_probability, keep_table, noise_probability, subsample
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.kernels.random import alias_table, draw, permute, seeds
 from wvcore.models.word2vec import token_stream as stream

@@ -66,7 +66,7 @@ def _table(block: bytes, layout: Layout, all_columns: bool = False) -> pa.Table 
 
 
 def _next_cut(file: OpenExtent, layout: Layout, start: int, stop: int) -> int | None:
-    """A guess that a line starts a row. The extent before proves it, by ending outside quotes."""
+    """A line that seems to start a row. The extent before checks that guess, since it must end outside quotes."""
     for step in range(start + -start % CUT_STEP, stop, CUT_STEP):
         file.raw.seek(step)
         window, at = file.raw.read(CUT_STEP), 0

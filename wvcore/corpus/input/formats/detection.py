@@ -35,12 +35,12 @@ def detect_format(file: OpenExtent) -> str:
     asked = file.settings.format
     if asked == "parquet" or (file.head.startswith(b"PAR1\x15") and asked == "auto"):
         return "parquet"
-    claimed = _BY_SUFFIX.get(file.suffix) if asked == "auto" else asked
-    if claimed == "parquet":
-        return claimed
-    if _BINARY.match(file.head) or (file.suffix == "pdf" and not claimed):
+    stated = _BY_SUFFIX.get(file.suffix) if asked == "auto" else asked
+    if stated == "parquet":
+        return stated
+    if _BINARY.match(file.head) or (file.suffix == "pdf" and not stated):
         raise NotText("a binary file or an archive of files")
-    _require_encoding(file, should_be_text=bool(claimed) or file.suffix == "txt")
+    _require_encoding(file, should_be_text=bool(stated) or file.suffix == "txt")
     head = file.head_text
     if not head.strip() and len(file.head) < HEAD_BYTES:
         return "empty"
@@ -49,10 +49,10 @@ def detect_format(file: OpenExtent) -> str:
             f"{file.name} is a raw MediaWiki XML dump, full of markup. Extract its text with WikiExtractor "
             "(https://github.com/attardi/wikiextractor), and give that tool's output folder as the input."
         )
-    if claimed == "wikiextractor" or (not claimed and DOC_START.match(head)):
+    if stated == "wikiextractor" or (not stated and DOC_START.match(head)):
         return "json" if OBJECT_START.match(head) else "wikiextractor"
-    if claimed:
-        return claimed
+    if stated:
+        return stated
     if _MARKUP.match(head) or file.suffix in ("html", "htm", "xml"):
         raise NotText("HTML or XML markup")
     if looks_like_json(head):

@@ -35,7 +35,7 @@ def after_last_line(text: bytes) -> int:
 
 
 def _before_last_gap(text: bytes) -> int:
-    """Cutting before white space leaves a blank line whole, so that the next block alone shows the break."""
+    """Where the last stretch of white space starts. Cutting there keeps a blank line whole, in the next block."""
     for cut in (after_last_line(text), text.rfind(b" ") + 1):
         near = max(0, cut - 4096)
         if cut := near + len(text[near:cut].rstrip()):

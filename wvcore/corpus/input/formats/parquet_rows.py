@@ -116,10 +116,8 @@ def _read_groups(parquet: pq.ParquetFile, file: OpenExtent, all_columns: bool) -
             continue
         chunks = map(group.column, range(group.num_columns))
         wanted = [one for one in chunks if f"{one.path_in_schema}.".startswith(prefixes)]
-        size, stored = (
-            sum(one.total_uncompressed_size for one in wanted),
-            sum(one.total_compressed_size for one in wanted),
-        )
+        size = sum(one.total_uncompressed_size for one in wanted)
+        stored = sum(one.total_compressed_size for one in wanted)
         if size > max(EXPANSION_FREE_BYTES, file.settings.max_expansion * stored):
             raise expands_too_far(file.name, file.settings.max_expansion)
         if size > RECORD_BYTES * group.num_rows:

@@ -18,7 +18,7 @@ _SENTENCE_ENDS = {
 }
 
 
-def read_text(file: OpenExtent) -> Iterator[Batch]:
+def read_plain_text(file: OpenExtent) -> Iterator[Batch]:
     blocks = whole_words(file.blocks(_BOUNDARIES[file.settings.context]), file.name)
     ends = _SENTENCE_ENDS.get(file.settings.context) if isinstance(file.settings, ReadingBySentence) else None
     for number, (_, block) in enumerate(without_damage(blocks, file)):

@@ -80,9 +80,9 @@ def _header(lines: list[str], delimiters: str, field: str) -> _Row | None:
 
 
 def table_delimiter(file: OpenExtent) -> str | None:
-    """For a file whose name does not say that it is a table: the delimiter, if short names head even rows.
+    """For a file whose name does not say that it is a table: the delimiter, if it starts like one.
 
-    Unless the settings name fields, one of the names must be the default field, which no prose has in such a row.
+    Unless the settings name fields, one name must be the default field. That keeps prose from being taken for a table.
     """
     fields = wanted_fields(file.settings)
     is_expected = fields != [DEFAULT_FIELD]
@@ -98,9 +98,8 @@ def table_delimiter(file: OpenExtent) -> str | None:
             has_field = fields[0].casefold() in map(str.casefold, header)
             is_all_names = all(map(_COLUMN_NAME.fullmatch, header))
             if is_expected:
-                is_header = (has_field and not header[1].startswith(" ")) or (
-                    is_all_names and all(header) and not place
-                )
+                opens_the_file = is_all_names and all(header) and not place
+                is_header = opens_the_file or (has_field and not header[1].startswith(" "))
             else:
                 is_header = has_field and is_all_names
             if is_header and below and 2 * sum(below) >= len(below):

@@ -38,7 +38,7 @@ def read_docs(file: OpenExtent) -> Iterator[Batch]:
     blocks = without_damage(whole_lines(file.blocks(_BEFORE_DOC), file.name), file)
     held = ""
     for number, (_, block) in enumerate(blocks):
-        # The last line end goes with the next block too, which then shows a blank line at the cut.
+        # The next block starts with this one's last line end, so that a blank line across the cut is still seen.
         articles = _DOC_TAG.split(held + block.decode())
         held = "\n" if block.endswith(b"\n") else ""
         follows = np.full(len(articles), NEW_DOCUMENT, np.int8)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.kernels.jit import kernel
+from wvcore.kernels import kernel
 
 
 class Changes(NamedTuple):
@@ -41,9 +41,8 @@ def _encode(table: np.ndarray, before: np.ndarray, moved: np.ndarray, changes: C
 def changes_between(before: np.ndarray, table: np.ndarray) -> Changes:
     """`table` holds the same rows later, and may be wider by its padding."""
     rows, dim = before.shape
-    changes = Changes(
-        np.empty(rows, np.int32), np.empty(rows, np.float32), np.empty(rows, np.float32), np.empty((rows, dim), np.int8)
-    )
+    steps, squares = np.empty((2, rows), np.float32)
+    changes = Changes(np.empty(rows, np.int32), steps, squares, np.empty((rows, dim), np.int8))
     count = _encode(table, before, np.empty(dim, np.float32), changes)
     return Changes(*(array[:count] for array in changes))
 

@@ -1,22 +1,64 @@
-"""The driver's part: one shuffle a round. The model passes through here only before the first and after the last."""
+"""The driver's part: dealing an epoch's units to rounds and replicas, and running each round as one shuffle.
+
+The model passes through the driver only before the first round and after the last.
+"""
 
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from wvcore.core import Location, log
+from wvcore.core import Location, ceil_div, log
 from wvcore.core.disk_cache import cache_settings
-from wvcore.models.word2vec.replicas.dealing import count_merges, count_replicas, deal
 from wvcore.models.word2vec.replicas.merge_rule import over_relaxation
 from wvcore.models.word2vec.replicas.slices import cut
 from wvcore.models.word2vec.replicas.tasks import Round, Share, merge_slice, train_replica, write_words
+from wvcore.models.word2vec.token_stream import Unit
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.training.checkpoints import Checkpoints, Cursor
 from wvcore.training.interface import TrainingJob
-from wvcore.training.loop import check_result, end_epoch, plan_epoch, run_epochs
+from wvcore.training.loop import Turn, check_result, end_epoch, plan_epoch, run_epochs
+
+Planned = tuple[Unit, Turn]
+
+_UNITS_PER_REPLICA = 8  # the fewest in an epoch, by default, so that there can be as many merges
+_FEWEST_ROUNDS = 10
+_MOST_MERGES = 64
+# With this many tokens for each row of the model, a replica trains for about as long as it takes to exchange them.
+_TOKENS_PER_ROW = 16
+
+
+def count_replicas(asked: int | None, slots: int, units: int) -> int:
+    return max(1, min(asked, units) if asked else min(slots, units // _UNITS_PER_REPLICA))
+
+
+def count_merges(asked: int | None, epoch: int, epochs: int, tokens_per_row: float) -> int:
+    """`tokens_per_row` is one replica's in an epoch. Rows change fastest in the first, which merges twice as often."""
+    if asked:
+        return asked
+    merges = max(2, ceil_div(_FEWEST_ROUNDS, epochs + 1), min(int(tokens_per_row / _TOKENS_PER_ROW), _MOST_MERGES))
+    return merges if epoch else 2 * merges
+
+
+def _even_parts(planned: Sequence[Planned], parts: int) -> list[Sequence[Planned]]:
+    """Consecutive units, in at most `parts` parts of about equal tokens, none of them empty."""
+    sizes = np.array([unit.tokens for unit, _ in planned])
+    homes = (np.cumsum(sizes) - sizes / 2) * parts // sizes.sum()
+    bounds = [0, *(np.flatnonzero(np.diff(homes)) + 1).tolist(), len(planned)]
+    return [planned[start:stop] for start, stop in pairwise(bounds)]
+
+
+def deal(planned: Sequence[Planned], replicas: int, merges: int) -> list[list[list[Planned]]]:
+    """An epoch's units by round and replica. A replica takes neighbouring row groups, and so reads few shards."""
+    rounds = []
+    for units in _even_parts(planned, max(1, min(merges, len(planned) // replicas))):
+        shares = _even_parts(sorted(units, key=lambda one: one[0].number), replicas)
+        rounds.append([sorted(share, key=lambda one: one[1].start) for share in shares])
+    return rounds
 
 
 def _model_at(folder: Location, cursor: Cursor) -> Location:
@@ -65,9 +107,8 @@ class _Rounds:
 
     def _run_round(self, label: str, shares: list[Share], following: Cursor) -> list[float]:
         trainer, job = self._trainer, self._job
-        settings = trainer.settings.model_copy(
-            update={"epochs": trainer.epochs, "learning_rate": trainer.learning_rate}
-        )
+        resolved = {"epochs": trainer.epochs, "learning_rate": trainer.learning_rate}
+        settings = trainer.settings.model_copy(update=resolved)
         turns = [turn for share in shares for _, turn in share.units]
         start, stop = min(turn.start for turn in turns), max(turn.stop for turn in turns)
         folders = _model_at(self._folder, self.cursor), _model_at(self._folder, following)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.core import Location, UserError
+from wvcore.core import Location, UserError, ceil_div
 from wvcore.core.disk_cache import open_stored
 
 _SLICE_BYTES = 12 << 20
@@ -48,6 +48,6 @@ def cut(tables: dict[str, np.ndarray], dim: int, replicas: int) -> list[Slice]:
     most = max(1, min(_SLICE_BYTES // 4, _CHANGE_BYTES // replicas) // dim)
     slices = []
     for name, table in tables.items():
-        count = -(-len(table) // most)
+        count = ceil_div(len(table), most)
         slices += [Slice(name, len(table) * n // count, len(table) * (n + 1) // count, dim) for n in range(count)]
     return slices

@@ -15,7 +15,8 @@ from wvcore.core import Location
 from wvcore.core.disk_cache import StorageSettings, disk_cache, read_ahead
 from wvcore.core.parquet import read_table, write_table
 from wvcore.core.runner import TASK_CPUS
-from wvcore.corpus.shards.packs import Pack, shard_file
+from wvcore.corpus.shards import Pack
+from wvcore.corpus.shards.packs import shard_file
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.models.word2vec.replicas.changes import Changes, changes_between
 from wvcore.models.word2vec.replicas.merge_rule import merged_moves
@@ -33,14 +34,14 @@ _BLAS = threading.Lock()
 @dataclass(frozen=True)
 class Round:
     name: str
-    settings: WindowSettings  # with nothing left to the data
+    settings: WindowSettings  # with the epochs and the rate filled in
     seed: int
     storage: StorageSettings
     slices: list[Slice]
     before: Location
     after: Location
     rate: float  # the mean over the round
-    excess: float  # of over-relaxation
+    excess: float  # from `over_relaxation`
 
 
 class Share(NamedTuple):

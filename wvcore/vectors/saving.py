@@ -2,12 +2,9 @@
 
 import re
 
-from wvcore.artifacts.files import read_manifest
-from wvcore.artifacts.model import Model
-from wvcore.artifacts.report.page import write_report
-from wvcore.artifacts.versions import Versions
-from wvcore.core import Location, UserError
-from wvcore.core.output_folder import VERSION_MANIFEST
+from wvcore.artifacts import Model, Versions, read_manifest
+from wvcore.core import VERSION_MANIFEST, Location, UserError
+from wvcore.vectors.report.page import write_report
 
 
 def save_version(model: Model, folder: Location) -> Location:

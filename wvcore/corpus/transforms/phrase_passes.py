@@ -1,4 +1,4 @@
-"""Each pass scores pairs into a table in OUT/phrases, then joins them into a new corpus."""
+"""Phrases: each pass scores adjacent pairs into a table in OUT/phrases, then joins them into a new corpus."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,21 +7,57 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wvcore.core import Location, Record, Runner, Stage, fingerprint
+from wvcore.core import Location, Record, Runner, Stage, fingerprint, grouped_by_size
 from wvcore.core.parquet import part_file, read_table, write_table
-from wvcore.corpus.shards.corpus_stage import CorpusStage, derived_record
-from wvcore.corpus.shards.packs import grouped_by_size
-from wvcore.corpus.transforms.phrase_joining import join_phrases
+from wvcore.corpus.shards import CorpusStage, Fragments, Pack, PackWriter, derived_record
 from wvcore.corpus.transforms.phrase_pairs import PAIRS_AT_ONCE, merge_pairs, scores, split_pairs
 from wvcore.corpus.transforms.settings import PhraseSettings
 from wvcore.corpus.vocabulary.settings import VocabularySettings
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage
-from wvcore.text.phrases import passes_of
+from wvcore.kernels.strings import StringTable
+from wvcore.text.phrases import Joiner, passes_of, replace_pairs
 from wvcore.text.pipeline import TextPipeline
 
 
+def _last_token_apart(fragments: Fragments) -> tuple[Fragments, Fragments]:
+    """(all but the last token, that token as a fragment of its own)."""
+    offsets = np.minimum(fragments.offsets, len(fragments.ids) - 1)
+    continues = fragments.continues[-1:] | (offsets[-1] > offsets[-2])
+    last = Fragments(fragments.ids[-1:], np.array([0, 1]), fragments.documents[-1:], continues)
+    return replace(fragments, ids=fragments.ids[:-1], offsets=offsets), last
+
+
+def join_phrases(table: Location, number: int, pack: Pack, writer: PackWriter) -> Record:
+    """Apply pass `number`. A row group's last token waits for the next group, whose first it may join."""
+    joiner, joined = Joiner(read_table(table).filter(pc.field("pass") == number)), 0
+    waiting: Fragments | None = None
+    words = StringTable()
+    for shard in pack.shards:
+        earlier, words = words.strings(), StringTable(shard.word_count * 2)
+        own_ids = words.add(shard.words()["word"])
+        if waiting is not None:
+            waiting = replace(waiting, ids=words.add(earlier.take(waiting.ids)))
+        part_ids, phrase_ids = joiner.part_ids(words.strings()), np.full(len(joiner.phrases), -1, np.int32)
+        for fragments in shard.groups():
+            fragments = replace(fragments, ids=own_ids[fragments.ids])
+            fragments = fragments if waiting is None else Fragments.join([waiting, fragments])
+            starts, found = joiner.find(part_ids[fragments.ids], fragments.sentence_offsets())
+            new = np.unique(found[phrase_ids[found] < 0])
+            phrase_ids[new] = words.add(joiner.phrases.take(pa.array(new)))
+            ends_in_phrase = len(starts) > 0 and starts[-1] == len(fragments.ids) - 2
+            ids, offsets = replace_pairs(fragments.ids, fragments.offsets, starts, phrase_ids[found])
+            fragments = replace(fragments, ids=ids, offsets=offsets)
+            fragments, waiting = (fragments, None) if ends_in_phrase else _last_token_apart(fragments)
+            writer.add(fragments)
+            joined += len(starts)
+        if waiting is not None and shard is pack.shards[-1]:
+            writer.add(waiting)
+        writer.end_shard(words.strings())
+    return {"joined": joined}
+
+
 def _digest(table: pa.Table) -> str:
-    """Of what a pass joins, so that packs joined by equal tables are shared."""
+    """Covers only what a pass joins, not the scores, so that tables which join alike share their packs."""
     return fingerprint([table[name].to_pylist() for name in ("left", "right", "phrase")])
 
 
@@ -46,15 +82,13 @@ class LearnedTable(PhraseTable):
     def build(self, runner: Runner) -> Record:
         settings, packs, folder = self._settings, self._words.corpus.packs(), self._words.location
         tokens = sum(pack.tokens for pack in packs)
-        tasks = grouped_by_size(packs, lambda pack: pack.tokens, min(PAIRS_AT_ONCE, tokens / runner.slots * 0.9))
+        tasks = list(grouped_by_size(packs, lambda pack: pack.tokens, min(PAIRS_AT_ONCE, tokens / runner.slots * 0.9)))
         partitions = max(min(runner.slots, len(tasks)), tokens // PAIRS_AT_ONCE)
         split = partial(split_pairs, vocabulary=folder, partitions=partitions)
         merge = partial(merge_pairs, vocabulary=folder, settings=settings, tokens=tokens)
         parts = runner.shuffle(self.name, split, tasks, merge, partitions)
 
-        left, right, counts = (
-            np.concatenate([getattr(p, name) for p in parts]) for name in ("left", "right", "counts")
-        )
+        left, right, counts = map(np.concatenate, zip(*((p.left, p.right, p.counts) for p in parts), strict=True))
         types = self._words.manifest()["summary"]["distinct_words"] + sum(part.distinct_pairs for part in parts)
         vocabulary = self._words.vocabulary()
         products = vocabulary.counts[left].astype(np.float64) * vocabulary.counts[right]
@@ -106,7 +140,7 @@ class JoinStage(CorpusStage):
 def with_phrases(corpus: CorpusStage, settings: PhraseSettings | None, inherited: pa.Table | None) -> CorpusStage:
     """An `inherited` table, from the model that training goes on from, wins over the settings."""
     if inherited is not None:
-        # A table that lists no phrase is inherited too, and travels on as it is.
+        # A table that lists no phrase is inherited too, so that this model does not start to learn phrases.
         for table in passes_of(inherited) or [inherited]:
             number = table["pass"][0].as_py() if len(table) else 1
             corpus = JoinStage(corpus, InheritedTable(corpus.out, table, number), number)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wvcore.kernels.search import unit
+from wvcore.vectors.search import unit
 
 WIDTH, HEIGHT = 1000, 600
 _STEPS, _EXAGGERATED_STEPS = 250, 60

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from made_models import made
 
-from wvcore.artifacts.report.page import write_report
-from wvcore.artifacts.report.summary import summary_markdown
-from wvcore.artifacts.report.word_map import layout
 from wvcore.core import Location
+from wvcore.vectors.report.page import write_report
+from wvcore.vectors.report.summary import summary_markdown
+from wvcore.vectors.report.word_map import layout
 
 MARKUP = "</script><script>document.title='run'</script><img src=x>"
 MANIFEST = {

@@ -6,10 +6,10 @@ from importlib import resources
 
 import numpy as np
 
-from wvcore.artifacts.model import Model
-from wvcore.artifacts.report import plots, word_map
-from wvcore.artifacts.report.summary import fact_tables, score_table, title_of
+from wvcore.artifacts import Model
 from wvcore.core import Location, Record
+from wvcore.vectors.report import plots, word_map
+from wvcore.vectors.report.summary import fact_tables, score_table, title_of
 
 # The lookup box holds as many frequent words as fit in this many bytes, at one byte a dimension.
 _LOOKUP_BYTES = 1_500_000
@@ -20,7 +20,7 @@ _MAP_SKIPS = 100
 
 
 def _asset(name: str) -> str:
-    return (resources.files("wvcore.artifacts.report") / name).read_text(encoding="utf-8")
+    return (resources.files("wvcore.vectors.report") / name).read_text(encoding="utf-8")
 
 
 def _lookup_data(model: Model) -> Record:

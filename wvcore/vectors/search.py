@@ -5,6 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from wvcore.core import blocks_of
+
 # Scores of rows [start, stop) for each query, as [query, row].
 BlockScores = Callable[[int, int], np.ndarray]
 # (rows, scores), each [query, k], best first and ties by row.
@@ -36,7 +38,7 @@ def cosmul_ratio(cosine_a: np.ndarray, cosine_b: np.ndarray) -> np.ndarray:
 
 
 def top_k(block_scores: BlockScores, rows: int, queries: int, k: int) -> Ranking:
-    """After the first blocks, hardly any score beats a query's k-th best, so one pass discards nearly all."""
+    """After the first blocks few scores beat a query's k-th best, so one comparison discards nearly all the rest."""
     k = min(k, rows)
     best = np.zeros((queries, 0), np.int64), np.zeros((queries, 0), np.float32)
     floor = np.full(queries, -np.inf, np.float32)
@@ -79,8 +81,7 @@ def nearest(matrix: np.ndarray, scales: np.ndarray, queries: np.ndarray, k: int)
     """The k rows with the highest cosine to each query; `scales` is `inverse_norms(matrix)`."""
     rows = np.empty((len(queries), min(k, len(matrix))), np.int64)
     cosines = np.empty(rows.shape, np.float32)
-    for first in range(0, len(queries), _QUERIES_AT_ONCE):
-        batch = slice(first, first + _QUERIES_AT_ONCE)
+    for batch in blocks_of(len(queries), _QUERIES_AT_ONCE):
         directions = unit(queries[batch])
         block_cosines = partial(_cosines, directions, matrix, scales)
         rows[batch], cosines[batch] = top_k(block_cosines, len(matrix), len(directions), k)
