@@ -13,6 +13,7 @@ from wvcore.corpus.input.spooling import spool_partition
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+__all__ = ["CorpusSettings", "Location", "spool_frame", "with_tables_spooled"]
 Settings = TypeVar("Settings", bound=SourceSettings)
 
 
