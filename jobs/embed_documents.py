@@ -15,11 +15,12 @@ from wvcore.core import Record, UserError
 from wvcore.core.section import validate
 from wvcore.corpus.input.settings import ReadingSettings
 
-_FLAGS = {"text_field": "--text-field", "encoding": "--encoding", "format": "--format", "input": "the input"}
+_READING = ("text_field", "encoding", "format", "max_expansion")
+_FLAGS = {key: "--" + key.replace("_", "-") for key in _READING} | {"input": "the input"}
 
 
 def embed_documents(model: str, inputs: list[str], to: str, master: str | None = None, **chosen: Any) -> Record:
-    reading = validate(ReadingSettings, {key: chosen.pop(key) for key in _FLAGS if key in chosen})
+    reading = validate(ReadingSettings, {key: chosen.pop(key) for key in _READING if key in chosen})
     options = validate(EmbedOptions, chosen)
     try:
         return on_model(model, to, master, partial(embed_table, inputs, reading, options))
@@ -35,6 +36,7 @@ if __name__ == "__main__":
     parser.add_argument("inputs", nargs="+")
     parser.add_argument("--to", required=True)
     parser.add_argument("--text-field", action="append")
+    parser.add_argument("--max-expansion", type=int)
     for flag in ("--column", "--weighting", "--format", "--encoding"):
         parser.add_argument(flag)
     drive(parser, embed_documents)

@@ -18,6 +18,7 @@ def embed(
     weighting: str = "mean",
     format: str = "auto",
     encoding: str = "utf-8",
+    max_expansion: int = 500,
     master: str | None = None,
     json: bool = False,
 ) -> None:
@@ -32,11 +33,13 @@ def embed(
         weighting: mean, or frequency to make common words weigh less.
         format: text, json, csv, tsv or parquet, where a file's name does not say.
         encoding: The input's encoding.
+        max_expansion: How many times larger than its file the input may be once decompressed.
         master: A Spark master (default: local mode).
         json: Print JSON.
     """
     from jobs.embed_documents import embed_documents
 
     reading = {"text_field": text_field or ["text"], "format": format, "encoding": encoding}
-    written = embed_documents(model, input, to, master, column=column, weighting=weighting, **reading)
+    options = {"max_expansion": max_expansion, "column": column, "weighting": weighting}
+    written = embed_documents(model, input, to, master, **reading, **options)
     print_result(written, json, f"{written['path']}: {written['rows']:,} rows")

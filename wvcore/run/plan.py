@@ -10,7 +10,6 @@ Where a model's phrases and BPE merges come from:
 """
 
 from dataclasses import dataclass
-from itertools import product
 
 import pyarrow as pa
 
@@ -84,7 +83,8 @@ def _as_planned_before(request: Request) -> TrainStage | None:
     if (version := request.versions.newest_with("request", request.key)) is None:
         return None
     text, key = read_text_pipeline(version), read_manifest(version)["keys"]["train"]
-    stages = (_train_stage(request, Inherited(*way)) for way in product((text.phrases, None), (text.bpe, None)))
+    ways = (Inherited(phrases, bpe) for bpe in (text.bpe, None) for phrases in (text.phrases, None))
+    stages = (_train_stage(request, inherited) for inherited in ways)
     return next((stage for stage in stages if stage.key == key), None)
 
 

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -89,3 +90,12 @@ def test_the_spark_jobs_write_tables_that_spark_reads(wv, model, tmp_path, spark
 def test_a_mistake_exits_2_with_its_cause(wv, model, command, cause):
     done = wv(*command.format(model).split())
     assert (done.status, done.out) == (2, "") and cause in done.err
+
+
+def test_embed_names_the_flag_that_lets_a_file_expand(wv, model, tmp_path):
+    """The limit holds from 256 MB on."""
+    with gzip.open(tmp_path / "blank.txt.gz", "wb") as sink:
+        sink.writelines([b" " * (1 << 20) + b"\n"] * 260)
+    arguments = "embed", model, tmp_path / "blank.txt.gz", "--to", tmp_path / "embedded"
+    assert "raise --max-expansion" in wv(*arguments).err
+    assert wv(*arguments, "--max-expansion", 5000).out.endswith("260 rows\n")

@@ -144,3 +144,25 @@ def test_every_file_that_training_reads_is_embedded(embed, tmp_path, monkeypatch
     rows = embed(tmp_path / name)
     assert [row["vector"] for row in rows] == [[3, 0], [0, 6], [0, 6]]
     assert [row["text"][:3] for row in rows] == ["cat", "dog", "dog"]
+
+
+def test_an_empty_article_keeps_its_row(embed, tmp_path):
+    (tmp_path / "wiki").write_text("".join(f'<doc id="1">\n{text}</doc>\n' for text in ("", "cat", "", "dog")))
+    assert [row["vector"] for row in embed(tmp_path / "wiki")] == [None, [3, 0], None, [0, 6]]
+
+
+def test_a_field_that_comes_late_and_is_always_null_is_a_field(embed, tmp_path):
+    file = save([{"text": "cat"}] * 200 + [{"text": "dog", "title": None}], tmp_path / "t.jsonl")
+    assert embed(file, text_field=["title", "text"])[-1]["vector"] == [0, 6]
+
+
+def test_numbers_that_no_column_holds_are_explained(embed, tmp_path, monkeypatch):
+    monkeypatch.setattr(extents, "PACK_BYTES", 3000)
+    (tmp_path / "in").mkdir()
+    save([{"text": "cat", "n": 2**53 + 1}], tmp_path / "in/a.jsonl")
+    save([{"text": "cat", "n": 1.5}], tmp_path / "in/b.jsonl")
+    with pytest.raises(wvcore.UserError, match=r"9007199254740993.*as strings"):
+        embed(tmp_path / "in")
+    (tmp_path / "in/b.jsonl").write_text('{"text": "a"}\n{"text": "a", "n": %s}\n' % ("9" * 5000))
+    with pytest.raises(wvcore.UserError, match=r"line 2: .* a number too long"):
+        embed(tmp_path / "in")

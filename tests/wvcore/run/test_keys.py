@@ -113,12 +113,19 @@ def test_a_new_setting_at_its_default_redoes_nothing(team, monkeypatch):
     assert not reused(team.run(sgns={"added": 4}))["train:sgns"]
 
 
+def test_raising_the_limit_on_expansion_redoes_nothing(team):
+    team.run()
+    assert all(reused(team.run(corpus={"input": str(team.data), "max_expansion": 900})).values())
+
+
 def test_a_changed_default_changes_the_key():
     assert create_model("Later", __base__=SkipGramSettings, window=(int, 5))().keyed() != SkipGramSettings().keyed()
 
 
 @pytest.mark.parametrize(
-    ("given", "idle"), [({}, {"replicas": 3, "merges": 2}), ({"loss": "hierarchical"}, {"negatives": 2})], ids=str
+    ("given", "idle"),
+    [({}, {"replicas": 3, "merges": 2}), ({"loss": "hierarchical"}, {"negatives": 2, "noise_power": 1})],
+    ids=str,
 )
 def test_a_setting_that_is_in_no_key_changes_no_byte(team, given, idle):
     team.run(sgns=given)

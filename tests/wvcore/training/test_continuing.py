@@ -116,3 +116,11 @@ def test_decay_follows_the_replay_and_replay_needs_the_same_objective(night, tmp
         ]
 
     assert [decay({}, "a.txt"), decay({}, "b.txt"), decay({"architecture": "skipgram"}, "c.txt")] == [6, 3, 6]
+
+
+def test_an_unchanged_night_needs_no_tokenizer_file_that_its_version_holds(night, tmp_path):
+    file, model = tmp_path / "tokenizer.json", {"kind": "sgns", "epochs": 1}
+    file.write_text(wvcore.train(OLD.lines[:300], bpe={"vocab_size": 300}, epochs=1).model.text.bpe)
+    night(model, phrases={}, bpe={"tokenizer": str(file)})
+    file.unlink()
+    assert night(model, phrases={}, bpe={"tokenizer": str(file)})[1] == []

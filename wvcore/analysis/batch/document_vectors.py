@@ -67,7 +67,7 @@ def _json_fields(reading: ReadingSettings, extents: list[Extent]) -> tuple[JsonT
     """(the types of the top-level fields, the names that `text_field` could give)."""
     ledger = Ledger()
     types = shared_types(types for extent in extents for types in read_with(json_types_in, extent, reading, ledger))
-    return types, ledger.fields
+    return types, [*ledger.fields, *(name for name in types if types[name] == pa.null())]
 
 
 @dataclass(frozen=True)

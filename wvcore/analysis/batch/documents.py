@@ -1,16 +1,17 @@
 """The documents to embed, from training's own readers: each row with all its columns, and its text."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wvcore.core import UserError
+from wvcore.core import UserError, grouped_by_size
 from wvcore.corpus.input.batch import SAME_TEXT, TEXTS
 from wvcore.corpus.input.formats.lines import whole_lines, without_damage
+from wvcore.corpus.input.limits import BLOCK_BYTES
 from wvcore.corpus.input.open_extent import LINE_FEED, OpenExtent
 from wvcore.corpus.input.reading import batches_of, rows_of
 from wvcore.corpus.input.selection import text_columns
@@ -23,8 +24,8 @@ T = TypeVar("T")
 def read_documents(types: JsonTypes, file: OpenExtent, kind: str) -> Iterator[tuple[pa.Table, pa.Array]]:
     """Some rows, and a text or a token list for each."""
     if kind in ("text", "wikiextractor"):
-        for texts in _undamaged(_lines(file) if kind == "text" else _articles(file), file):
-            yield pa.table({"text": texts}), texts
+        for some in _undamaged(_texts(file, kind), file):
+            yield pa.table({"text": (texts := pa.array(some, pa.string()))}), texts
         return
     for rows in _undamaged(rows_of(file, kind, all_columns=True), file):
         if isinstance(table := rows.whole(), list):
@@ -46,20 +47,23 @@ def _undamaged(items: Iterator[T], file: OpenExtent) -> Iterator[T]:
         yield item
 
 
-def _lines(file: OpenExtent) -> Iterator[pa.Array]:
-    for _, block in without_damage(whole_lines(file.blocks(LINE_FEED), file.name), file):
-        yield pa.array(block.splitlines(), pa.string())
+def _texts(file: OpenExtent, kind: str) -> Iterator[Sequence[str | bytes]]:
+    """For formats without fields: the lines, or the articles."""
+    if kind == "text":
+        return (block.splitlines() for _, block in without_damage(whole_lines(file.blocks(LINE_FEED), file.name), file))
+    return grouped_by_size((text for place, text in enumerate(_articles(file)) if place or text), len, BLOCK_BYTES)
 
 
-def _articles(file: OpenExtent) -> Iterator[pa.Array]:
-    """The last article of a batch may go on in the next, so it is held back until that has been read."""
-    articles = [""]
+def _articles(file: OpenExtent) -> Iterator[str]:
+    """The text before the first article, and then each article. One may go on over several batches."""
+    parts = list[str]()
     for batch in batches_of(file, "wikiextractor"):
         for text, follows in zip(batch.items.to_pylist(), batch.follows, strict=True):
-            articles.append(articles.pop() + text if follows == SAME_TEXT else text)
-        yield pa.array(filter(None, map(str.strip, articles[:-1])), pa.string())
-        del articles[:-1]
-    yield pa.array(filter(None, map(str.strip, articles)), pa.string())
+            if parts and follows != SAME_TEXT:
+                yield "".join(parts).strip()
+                parts = []
+            parts.append(text)
+    yield "".join(parts).strip()
 
 
 def _joined(fields: list[pa.Array]) -> pa.Array:
@@ -105,4 +109,7 @@ def _json_column(values: list[Any], kind: pa.DataType | None) -> pa.Array:
     if kind is None or kind == pa.null() or "struct<>" in str(kind):
         texts = (one if one is None or isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in values)
         return pa.array([text and text.encode(errors="backslashreplace") for text in texts], pa.string())
-    return pa.array(values, kind)
+    try:
+        return pa.array(values, kind)
+    except pa.ArrowInvalid as error:
+        raise UserError(f"A JSON field's values do not fit one column ({error}). Write them as strings.") from None

@@ -23,7 +23,7 @@ HEAD_BYTES = 1 << 16
 _CUTTABLE = re.compile(r"utf-8|ascii|iso8859-|cp125|koi8")
 _LONGEST_BOUNDARY = 128
 
-# The first place to cut a file that is found from [start, stop), if any. Neighbouring extents find the same one.
+# Searches [start, stop) for the first offset where a file may be cut. Neighbouring extents find the same one.
 FindCut = Callable[[int, int], int | None]
 LINE_FEED = re.compile(rb"\n")
 

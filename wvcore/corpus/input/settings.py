@@ -67,6 +67,9 @@ class ReadingSettings(Section):
     max_damaged: float = Field(default=0.01, ge=0, le=1)
     max_expansion: int = Field(default=500, ge=1)
 
+    def without_effect(self) -> set[str]:
+        return {"max_expansion"}
+
 
 class ReadingBySentence(ReadingSettings):
     """For de-duplication of documents, which takes each sentence of plain text as one. Not in a run file."""

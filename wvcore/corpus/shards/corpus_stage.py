@@ -51,13 +51,13 @@ def corpus_record(packs: Sequence[Pack], summary: Record) -> Record:
     return {"summary": totals | summary, "packs": [pack.to_record() for pack in packs]}
 
 
-def derived_record(source: CorpusStage, packs: Sequence[Pack], dropped: Mapping[str, int] = {}, **news: Any) -> Record:
-    """The manifest of a corpus made from `source`: its summary, with new totals, these further drops and `news`."""
+def derived_record(source: CorpusStage, packs: Sequence[Pack], dropped: Mapping[str, int] = {}, **added: Any) -> Record:
+    """The manifest of a corpus made from `source`: its summary, with new totals, further drops and added entries."""
     summary = {key: value for key, value in source.manifest()["summary"].items() if key not in ("documents", "tokens")}
     if dropped := +Counter(dropped):
         tell_dropped(dropped.items())
         summary["dropped"] = dict(Counter(summary.get("dropped", {})) + dropped)
-    return corpus_record(packs, summary | news)
+    return corpus_record(packs, summary | added)
 
 
 def _rewrite_pack(task: tuple[Pack, Location, Rewrite]) -> Pack:

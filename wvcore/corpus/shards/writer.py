@@ -93,7 +93,7 @@ class PackWriter:
         self._counts = np.zeros(0, np.int64)
 
     def _without_empty(self, fragments: Fragments) -> Fragments:
-        """Drop empty fragments. A fragment that only empty ones precede in its sentence then starts that sentence."""
+        """Drop empty fragments. If a sentence's first fragments are dropped, the next one starts it."""
         if not len(fragments):
             return fragments
         filled = fragments.lengths > 0

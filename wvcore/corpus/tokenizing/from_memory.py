@@ -32,19 +32,12 @@ class MemoryStage(CorpusStage):
         self._documents, self._tokenizer = documents, tokenizer
 
     def build(self, runner: Runner) -> Record:
-        batches, packs, size = _batches(self._documents), list[Pack](), 0
-
-        def one_pack(batch: Batch | None) -> Iterator[Batch]:
-            nonlocal size
-            full = size + _PACK_BYTES
-            while batch is not None:
-                size += batch.items.nbytes
-                yield from in_blocks(batch, "A text")
-                batch = next(batches, None) if size < full else None
-
-        for first in batches:
+        packs, size = list[Pack](), 0
+        for batches in grouped_by_size(_batches(self._documents), lambda batch: batch.items.nbytes, _PACK_BYTES):
+            size += sum(batch.items.nbytes for batch in batches)
+            blocks = (block for batch in batches for block in in_blocks(batch, "A text"))
             location = pack_location(self.out, fingerprint(self.key, len(packs)))
-            packs.append(write_pack(location, one_pack(first), self._tokenizer, "line", Ledger(), {}))
+            packs.append(write_pack(location, blocks, self._tokenizer, "line", Ledger(), {}))
         summary = {"files": 0, "bytes": size, "packs": len(packs), "packs_reused": 0}
         summary |= summarize(packs, self._tokenizer, Ledger())
         if not any(pack.tokens for pack in packs):

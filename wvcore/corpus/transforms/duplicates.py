@@ -14,33 +14,33 @@ from wvcore.corpus.shards import CorpusStage, Fragments, Pack, PackWriter, deriv
 
 _PARTITION_TOKENS = 1 << 26
 _TASK_TOKENS = 1 << 23
-# A unit is a document or a sentence. Its position is its pack's place in the corpus << 40 | its place in the pack.
+# The `level` is "documents" or "lines". One's position is its pack's place in the corpus << 40 | its place in the pack.
 _PACK_SHIFT = 40
 
 
-class _Units:
-    """Numbers a pack's units as its fragments go by."""
+class _Numbering:
+    """Numbers a pack's documents or sentences as its fragments go by."""
 
-    def __init__(self, unit: str) -> None:
-        self._by_document, self._last_document, self._last = unit == "documents", -1, -1
+    def __init__(self, level: str) -> None:
+        self._by_document, self._last_document, self._last = level == "documents", -1, -1
 
     def of(self, fragments: Fragments) -> np.ndarray:
         starts_document = np.diff(fragments.documents, prepend=self._last_document) > 0
-        units = self._last + np.cumsum(starts_document if self._by_document else ~fragments.continues)
-        self._last, self._last_document = int(units[-1]), int(fragments.documents[-1])
-        return units
+        numbers = self._last + np.cumsum(starts_document if self._by_document else ~fragments.continues)
+        self._last, self._last_document = int(numbers[-1]), int(fragments.documents[-1])
+        return numbers
 
 
-def _digests(pack: Pack, unit: str) -> np.ndarray:
-    """128 bits for each unit, from the hashes of its words, so that neither ids nor row groups matter."""
+def _digests(pack: Pack, level: str) -> np.ndarray:
+    """128 bits for each document or sentence, from its words' hashes, so that neither ids nor row groups matter."""
     from wvcore.kernels.strings import hash_spans, spans_of
 
-    units, digests = _Units(unit), bytearray()
+    numbering, digests = _Numbering(level), bytearray()
     current, digest = 0, hashlib.sha256()
     for shard in pack.shards:
         hashes = hash_spans(*spans_of(shard.words()["word"]))
         for fragments in shard.groups():
-            values, numbers = hashes[fragments.ids].data, units.of(fragments)
+            values, numbers = hashes[fragments.ids].data, numbering.of(fragments)
             firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
             bounds = [*fragments.offsets[firsts].tolist(), len(fragments.ids)]
             for number, start, end in zip(numbers[firsts].tolist(), bounds, bounds[1:], strict=False):
@@ -51,9 +51,9 @@ def _digests(pack: Pack, unit: str) -> np.ndarray:
     return np.frombuffer(digests + digest.digest()[:16] if pack.tokens else b"", np.int64).reshape(-1, 2)
 
 
-def _split(unit: str, partitions: int, packs: Sequence[tuple[int, Pack]]) -> Iterator[tuple[int, np.ndarray]]:
+def _split(level: str, partitions: int, packs: Sequence[tuple[int, Pack]]) -> Iterator[tuple[int, np.ndarray]]:
     for place, pack in packs:
-        digests = _digests(pack, unit)
+        digests = _digests(pack, level)
         rows = np.column_stack([digests, (place << _PACK_SHIFT) + np.arange(len(digests))])
         yield from ((home, rows[some]) for home, some in rows_by_partition(digests[:, 0] % partitions))
 
@@ -81,10 +81,10 @@ def _repeats_in(files: Sequence[Location], place: int) -> np.ndarray:
     return positions[positions >> _PACK_SHIFT == place] - (place << _PACK_SHIFT)
 
 
-def _drop_repeats(unit: str, files: Sequence[Location], place: int, pack: Pack, writer: PackWriter) -> Record:
-    repeats, units = np.sort(_repeats_in(files, place)), _Units(unit)
+def _drop_repeats(level: str, files: Sequence[Location], place: int, pack: Pack, writer: PackWriter) -> Record:
+    repeats, numbering = np.sort(_repeats_in(files, place)), _Numbering(level)
     for fragments in writer.following(pack):
-        numbers = units.of(fragments)
+        numbers = numbering.of(fragments)
         writer.add(fragments.select(repeats.take(np.searchsorted(repeats, numbers), mode="clip") != numbers))
     return {"repeats": len(repeats)}
 
@@ -92,25 +92,25 @@ def _drop_repeats(unit: str, files: Sequence[Location], place: int, pack: Pack, 
 class DeduplicateStage(CorpusStage):
     algorithm_version = 1
 
-    def __init__(self, source: CorpusStage, unit: str) -> None:
-        super().__init__("deduplicate", source.out, [source], {"unit": unit})
-        self._source, self._unit = source, unit
+    def __init__(self, source: CorpusStage, level: str) -> None:
+        super().__init__("deduplicate", source.out, [source], {"unit": level})
+        self._source, self._unit = source, level
 
     def build(self, runner: Runner) -> Record:
-        packs, unit = self._source.packs(), self._unit
+        packs, level = self._source.packs(), self._unit
         partitions = 1 + sum(pack.tokens for pack in packs) // _PARTITION_TOKENS
         tasks = list(grouped_by_size(list(enumerate(packs)), lambda placed: placed[1].tokens, _TASK_TOKENS))
-        split, merge = functools.partial(_split, unit, partitions), functools.partial(_merge, self.location)
+        split, merge = functools.partial(_split, level, partitions), functools.partial(_merge, self.location)
         found = runner.shuffle("find duplicates", split, tasks, merge, partitions)
 
         rewrites = {}
         for place in sorted({place for digests in found for place in digests}):
             holders = [partition for partition, digests in enumerate(found) if place in digests]
             files = [part_file(self.location / "repeats", partition) for partition in holders]
-            decided_by = ["deduplicate", unit, [found[partition][place] for partition in holders]]
-            rewrites[place] = packs[place], decided_by, functools.partial(_drop_repeats, unit, files, place)
+            decided_by = ["deduplicate", level, [found[partition][place] for partition in holders]]
+            rewrites[place] = packs[place], decided_by, functools.partial(_drop_repeats, level, files, place)
         rewritten = self.rewrite_packs(runner, list(rewrites.values()))
         for place, pack in zip(rewrites, rewritten, strict=True):
             packs[place] = pack
-        dropped = {f"duplicate {unit}": sum(pack.details["repeats"] for pack in rewritten)}
+        dropped = {f"duplicate {level}": sum(pack.details["repeats"] for pack in rewritten)}
         return derived_record(self._source, packs, dropped)

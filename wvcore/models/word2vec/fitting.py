@@ -31,7 +31,7 @@ def _objective(settings: Record) -> tuple[str, str | None]:
 
 
 def _old_packs(settings: WindowSettings, job: TrainingJob) -> set[str]:
-    """The packs that the earlier model was trained on. Empty if it cannot stand in for them, so that all are read."""
+    """The packs that the earlier model was trained on. Empty if replay cannot be used, so all count as new."""
     if settings.replay is None or job.start is None:
         return set()
     old = set(job.start.manifest.get("packs", []))

@@ -13,7 +13,7 @@ from wvcore.kernels import address, inlined
 from wvcore.kernels.rows import aligned_table
 from wvcore.kernels.simd import WIDE_BYTES, load, splat, store
 
-# A hot row is used at least once in so many windows, and at least so many times by each thread over the run.
+# A row is hot if it is used at least once in _RAREST_HOT windows, and _USES_TO_SPARE times by each thread in all.
 _RAREST_HOT, _USES_TO_SPARE = 1024, 12_000
 WINDOWS_BETWEEN_MERGES = 1 << 15
 _MOST_HOT_ROWS = 512

@@ -45,9 +45,9 @@ class WindowSettings(IterativeSettings):
         return self
 
     def without_effect(self) -> set[str]:
-        if self.distributed:
-            return set()
-        return {"replicas", "merges"} | ({"negatives"} if self.loss == "hierarchical" else set())
+        noise = {"noise_power", "negatives"} if self.loss == "hierarchical" else set()
+        # Replicas are merged by a rule that reads `negatives` under either loss.
+        return noise - {"negatives"} if self.distributed else noise | {"replicas", "merges"}
 
     @property
     def averaged(self) -> bool:
@@ -91,7 +91,7 @@ class WindowSettings(IterativeSettings):
     def source_stage(self, vocabulary: VocabularyStage, seed: int) -> Stage:
         from wvcore.corpus.vocabulary.sampling import SamplingStage
 
-        return SamplingStage(vocabulary, self.sample, self.noise_power)
+        return SamplingStage(vocabulary, self.sample, self.keyed()["noise_power"])
 
 
 class SkipGramSettings(WindowSettings):

@@ -55,7 +55,8 @@ def new_scratch(window: int, negatives: int, dim: int) -> Scratch:
 
 @inlined
 def slide(inputs: Inputs, tokens: np.ndarray, at: int, window: int, start: int, stop: int) -> None:
-    """Ready the rows within `window` of position `at`, on a walk that needs those from `start` up to `stop`."""
+    """Move the window to position `at`: prefetch the word that comes next and, with n-grams, compose the word that
+    enters and update the one that leaves. Only positions from `start` up to `stop` are touched."""
     view, subwords, ring = inputs
     words, leaving, entering = pointer(tokens), at - window - 1, at + window
     if len(subwords.rows) == 0:

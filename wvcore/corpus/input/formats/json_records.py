@@ -164,7 +164,11 @@ def _parse_in_bulk(block: bytes, before: int, file: OpenExtent) -> Rows | None:
     def records() -> Iterator[Any]:
         text, at = block.decode(), 0
         while (at := _next_record(text, at)) < len(text):
-            record, at = _DECODER.raw_decode(text, at)
+            try:
+                record, at = _DECODER.raw_decode(text, at)
+            except _NOT_JSON:
+                place = file.line(before + text.count("\n", 0, at))
+                raise UserError(f"{file.name}, {place}: nested too deeply, or a number too long.") from None
             yield record
 
     return Rows(columns, lambda row: file.line(before + lines()[min(row, len(lines()) - 1)]), lambda: list(records()))
