@@ -9,8 +9,7 @@ from typing import Any
 
 import wvcore.entry_points  # noqa: F401
 from jobs.spark.driver import arguments, drive, on_model
-from wvcore.analysis.batch.document_vectors import embed_table
-from wvcore.analysis.batch.settings import EmbedOptions
+from wvcore.analysis.batch.document_vectors import EmbedOptions, embed_table
 from wvcore.core import Record, UserError
 from wvcore.core.section import validate
 from wvcore.corpus.input.settings import ReadingSettings

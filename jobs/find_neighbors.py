@@ -8,8 +8,7 @@ from typing import Any
 
 import wvcore.entry_points  # noqa: F401
 from jobs.spark.driver import arguments, drive, on_model
-from wvcore.analysis.batch.neighbor_table import write_neighbor_table
-from wvcore.analysis.batch.settings import NeighborTableOptions
+from wvcore.analysis.batch.neighbor_table import NeighborTableOptions, write_neighbor_table
 from wvcore.core import Record
 from wvcore.core.section import validate
 

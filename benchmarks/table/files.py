@@ -11,8 +11,7 @@ from benchmarks.table.bench import Bench, Row
 from benchmarks.table.processes import best_of
 from benchmarks.table.queries import SAMPLED, WORDS, grown, in_gensim
 from wvcore.core import Location
-from wvcore.vectors.exchange.exporting import export
-from wvcore.vectors.exchange.settings import ExportOptions
+from wvcore.vectors.exchange.exporting import ExportOptions, export
 
 _PEER_WORDS = {"word2vec-text": WORDS // 50, "word2vec-binary": WORDS}
 

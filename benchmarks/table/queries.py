@@ -22,8 +22,7 @@ from benchmarks.table.training import USUAL, ours_at
 from wvcore.analysis.evaluation.labelled import Scorer
 from wvcore.analysis.evaluation.sets import read_set
 from wvcore.core import Location
-from wvcore.vectors.exchange.exporting import export
-from wvcore.vectors.exchange.settings import ExportOptions
+from wvcore.vectors.exchange.exporting import ExportOptions, export
 from wvcore.vectors.search import unit
 
 WORDS, DIM = 1_000_000, 300

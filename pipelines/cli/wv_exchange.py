@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from pipelines.cli.wv_queries import Count
 from pipelines.console import print_result
+from wvcore.core import Location
 
 
 def export(
@@ -39,15 +40,13 @@ def export(
         k: For synonyms: the most that a word gets.
         json: Print JSON.
     """
-    from wvcore.core import Location
     from wvcore.core.section import validate
     from wvcore.vectors.exchange import exporting
-    from wvcore.vectors.exchange.settings import ExportOptions
     from wvcore.vectors.loading import load
     from wvcore.vectors.saving import check_target
 
     chosen = {"format": format, "top": top, "unit": unit, "float16": float16, "vectors": vectors, "unfit": unfit}
-    options = validate(ExportOptions, chosen | {"min_similarity": min_similarity, "k": k})
+    options = validate(exporting.ExportOptions, chosen | {"min_similarity": min_similarity, "k": k})
     exporting.check_options(options)
     target = Location.of(to)
     check_target(target, Location.of(model))
@@ -75,7 +74,6 @@ def import_(
         lowercase: Whether text and queries are lowered (default: if the file's words are all in lower case).
         json: Print JSON.
     """
-    from wvcore.core import Location
     from wvcore.vectors.exchange.importing import import_file
 
     version = import_file(Location.of(file), Location.of(out), name, tokenizer, lowercase)

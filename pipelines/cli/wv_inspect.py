@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from pipelines.cli.wv_queries import Count
 from pipelines.console import print_json, print_table
-from wvcore.core import UserError
+from wvcore.core import Location, UserError
 
 Probes = Annotated[list[str] | None, Parameter(name=["--probe", "--probes"], consume_multiple=True)]
 
@@ -43,7 +43,6 @@ def inspect(
     from wvcore.analysis.inspection.agreement import agreement
     from wvcore.analysis.inspection.contexts import probe_ratios, strongest_contexts
     from wvcore.analysis.inspection.subject import open_subject
-    from wvcore.core import Location
     from wvcore.corpus.cooccurrence.pmi import write_ppmi
     from wvcore.vectors.saving import check_target
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from pipelines.console import show_summary
-from wvcore.core import Location, log
+from pipelines.stopping import stopping_on_signals
+from wvcore.core import LocalRunner, Location, log
 
 if TYPE_CHECKING:
     from wvcore.run.execution import Summary
@@ -56,8 +57,6 @@ def run(
         json: Print the stages and models as JSON.
         verbose: Show Spark's and Prefect's own logs.
     """
-    from pipelines.stopping import stopping_on_signals
-    from wvcore.core import LocalRunner
     from wvcore.run.execution import Run
 
     settings = (flags or RunFlags()).settings(file)

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from pipelines.stopping import stopping_on_signals
 from wvcore.core import Location, UserError, fingerprint
 
 
@@ -34,7 +35,6 @@ def schedule(
         verbose: Show Prefect's own logs.
     """
     from pipelines.flows.orchestrator import configured_server, connected, prepare_environment
-    from pipelines.stopping import stopping_on_signals
 
     run_file = Location.of(file)
     _check_run_file(run_file)

@@ -103,8 +103,8 @@ class _Pruning:
         for versions, whole in listed.items():
             kept |= self._reasons_to_keep(versions, whole)
         for uses in self._uses([manifests[version] for version in kept if version in manifests]):
-            for name in uses.versions:
-                kept.setdefault(self._out / "models" / name, Kept.NAMED)
+            for version in manifests.keys() & {self._out / "models" / name for name in uses.versions}:
+                kept.setdefault(version, Kept.NAMED)
         for versions in models:
             # The runs that write a linked model know it by another name, so their needs cannot be seen from here.
             if not self._may_go(versions.folder, []):

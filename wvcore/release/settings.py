@@ -4,11 +4,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, WrapValidator, model_validator
 
-from wvcore.analysis.batch.settings import NeighborTableOptions
+from wvcore.analysis.batch.neighbor_table import NeighborTableOptions
 from wvcore.analysis.evaluation.settings import EvaluationSettings
 from wvcore.core.section import OneOrMore, Section
 from wvcore.training.settings import TrainingSections
-from wvcore.vectors.exchange.settings import ExportOptions
+from wvcore.vectors.exchange.exporting import ExportOptions
 
 _DEFAULT_NAMES = {
     "word2vec-text": "vectors.txt",

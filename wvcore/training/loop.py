@@ -94,15 +94,11 @@ def diverged(name: str, trainer: Trainer, epoch: int, evidence: str) -> Diverged
     )
 
 
-def _check_loss(name: str, trainer: Trainer, epoch: int, loss: Loss, limit: float) -> None:
+def check_loss(name: str, trainer: Trainer, epoch: int, loss: Loss, limit: float = _UNIT_LIMIT) -> None:
     # The added 100 keeps a tiny unit, whose loss is mostly chance, from being taken for divergence.
     if not math.isfinite(loss.total) or loss.total > limit * loss.untrained + 100:
         mean, untrained = loss.total / max(loss.pairs, 1), loss.untrained / max(loss.pairs, 1)
         raise diverged(name, trainer, epoch, f"its loss is {mean:.3g}, and an untrained model's {untrained:.3g}")
-
-
-def check_unit(name: str, trainer: Trainer, epoch: int, loss: Loss) -> None:
-    _check_loss(name, trainer, epoch, loss, _UNIT_LIMIT)
 
 
 def is_finite(table: np.ndarray) -> bool:
@@ -111,7 +107,7 @@ def is_finite(table: np.ndarray) -> bool:
 
 def end_epoch(name: str, trainer: Trainer, cursor: Cursor, seconds: float) -> Cursor:
     loss = Loss(*cursor.loss)
-    _check_loss(name, trainer, cursor.epoch, loss, _FINAL_LIMIT if cursor.epoch + 1 == trainer.epochs else _EPOCH_LIMIT)
+    check_loss(name, trainer, cursor.epoch, loss, _FINAL_LIMIT if cursor.epoch + 1 == trainer.epochs else _EPOCH_LIMIT)
     mean = loss.total / loss.pairs if loss.pairs else None
     shown = "no pairs" if mean is None else f"loss {mean:.4f}"
     log.info("train:%s: epoch %d of %d, %s, %.1f s", name, cursor.epoch + 1, trainer.epochs, shown, seconds)
@@ -144,7 +140,7 @@ def run_epochs(name: str, trainer: Trainer, threads: int, checkpoints: Checkpoin
             for units in rounds:
                 while waiting := units[max(0, cursor.units - earlier) :]:
                     for unit, loss in _run_units(pool, 2 * threads, trainer, waiting, due):
-                        check_unit(name, trainer, cursor.epoch, loss)
+                        check_loss(name, trainer, cursor.epoch, loss)
                         cursor.advance(loss)
                         advance(trainer.size(unit))
                     if checkpoints and due():

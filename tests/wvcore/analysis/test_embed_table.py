@@ -9,8 +9,7 @@ import pytest
 from made_models import made, published
 
 import wvcore
-from wvcore.analysis.batch.document_vectors import embed_table
-from wvcore.analysis.batch.settings import EmbedOptions
+from wvcore.analysis.batch.document_vectors import EmbedOptions, embed_table
 from wvcore.core import LocalRunner, Location
 from wvcore.corpus.input import extents, streams
 from wvcore.corpus.input.settings import ReadingSettings

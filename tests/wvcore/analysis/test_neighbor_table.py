@@ -5,7 +5,7 @@ from made_models import in_gensim, made, published
 
 import wvcore
 from wvcore.analysis.batch import neighbor_table as neighbors
-from wvcore.analysis.batch.settings import NeighborTableOptions
+from wvcore.analysis.batch.neighbor_table import NeighborTableOptions
 from wvcore.core import LocalRunner, Location
 
 

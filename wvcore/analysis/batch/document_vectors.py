@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+from pydantic import Field
 
 from wvcore.analysis.batch.documents import JsonTypes, json_types_in, read_documents, shared_types
 from wvcore.analysis.batch.result_folder import result_folder
-from wvcore.analysis.batch.settings import EmbedOptions
 from wvcore.analysis.batch.shared_model import once_a_job
 from wvcore.core import Location, Record, Runner, UserError, blocks_of, log
 from wvcore.core.parquet import parquet_writer, part_file
+from wvcore.core.section import Section
 from wvcore.corpus.input.extents import Extent, extents_of, group_extents
 from wvcore.corpus.input.fields import require_fields
 from wvcore.corpus.input.ledger import Ledger
@@ -25,6 +27,11 @@ from wvcore.vectors import Vectors, load
 
 _ROWS_AT_ONCE = 1 << 14
 _load = once_a_job(load)
+
+
+class EmbedOptions(Section):
+    column: str = Field("vector", min_length=1)
+    weighting: Literal["mean", "frequency"] = "mean"
 
 
 def embed_table(

@@ -7,14 +7,15 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+from pydantic import Field
 
 from wvcore.analysis.batch.approximate import ApproximateSearch
 from wvcore.analysis.batch.result_folder import result_folder
-from wvcore.analysis.batch.settings import NeighborTableOptions
 from wvcore.analysis.batch.shared_model import once_a_job
 from wvcore.artifacts.files import read_array, write_array
 from wvcore.core import Location, Record, Runner, ceil_div
 from wvcore.core.parquet import open_parquet, parquet_writer, part_file, read_table
+from wvcore.core.section import Section
 from wvcore.vectors import search
 
 SCHEMA = pa.schema({"word": pa.string(), "rank": pa.int32(), "neighbor": pa.string(), "similarity": pa.float32()})
@@ -22,6 +23,18 @@ WORDS_A_TASK = 1 << 13
 _WORDS_A_GROUP = 1 << 11
 
 Finder = Callable[[np.ndarray, int], search.Ranking]
+
+
+class NeighborTableOptions(Section):
+    always_keyed = "k top min_similarity approximate recall"
+    k: int = Field(10, ge=1, le=1000)
+    top: int | None = Field(None, ge=1)  # only this many of the most frequent words, on both sides
+    min_similarity: float | None = Field(None, ge=-1, le=1)
+    approximate: bool = False  # through FAISS
+    recall: float = Field(0.95, gt=0, le=1)  # what the approximate search is tuned to reach
+
+    def without_effect(self) -> set[str]:
+        return set() if self.approximate else {"recall"}
 
 
 def write_neighbor_table(options: NeighborTableOptions, version: Location, target: Location, runner: Runner) -> Record:

@@ -17,6 +17,7 @@ from wvcore.corpus.input.reading import read_with
 from wvcore.corpus.input.settings import ReadingSettings
 from wvcore.corpus.shards import Pack
 from wvcore.corpus.tokenizing.packing import write_pack
+from wvcore.kernels.strings import hash_spans, spans_of
 from wvcore.text.tokenizer import VERBATIM
 
 _BLOCK_BYTES = 1 << 24
@@ -24,8 +25,6 @@ _BLOCK_BYTES = 1 << 24
 
 def _split(reading: ReadingSettings, partitions: int, task: tuple[int, list[Extent]]) -> Iterator[tuple[int, Any]]:
     """Blocks are ((task, place in the task), events), so that a merge can restore the order of the files."""
-    from wvcore.kernels.strings import hash_spans, spans_of
-
     (number, extents), ledger = task, Ledger()
     tables = (table for extent in extents for table in read_with(events_of, extent, reading, ledger))
     for place, group in enumerate(grouped_by_size(filter(len, tables), lambda table: table.nbytes, _BLOCK_BYTES)):

@@ -11,6 +11,7 @@ from wvcore.core import Location, Record, Runner, grouped_by_size
 from wvcore.core.parquet import open_parquet, part_file, write_table
 from wvcore.core.runner import rows_by_partition
 from wvcore.corpus.shards import CorpusStage, Fragments, Pack, PackWriter, derived_record
+from wvcore.kernels.strings import hash_spans, spans_of
 
 _PARTITION_TOKENS = 1 << 26
 _TASK_TOKENS = 1 << 23
@@ -33,8 +34,6 @@ class _Numbering:
 
 def _digests(pack: Pack, level: str) -> np.ndarray:
     """128 bits for each document or sentence, from its words' hashes, so that neither ids nor row groups matter."""
-    from wvcore.kernels.strings import hash_spans, spans_of
-
     numbering, digests = _Numbering(level), bytearray()
     current, digest = 0, hashlib.sha256()
     for shard in pack.shards:

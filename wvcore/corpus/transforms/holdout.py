@@ -6,6 +6,7 @@ import numpy as np
 
 from wvcore.core import Record, Runner, UserError
 from wvcore.corpus.shards import CorpusStage, Pack, PackWriter, corpus_record, derived_record
+from wvcore.kernels.strings import hash_spans, spans_of
 
 # A plain text file is one document, however many articles it holds. Past this many tokens, each sentence decides alone.
 LONGEST_WHOLE_DOCUMENT = 5000
@@ -23,8 +24,6 @@ def _sentences(pack: Pack) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     The hash is a sum over tokens of a hash of (word, position), so it is the same however shards and groups cut it.
     """
-    from wvcore.kernels.strings import hash_spans, spans_of
-
     parts, carried = [], 0
     for shard in pack.shards:
         word_hashes = hash_spans(*spans_of(shard.words()["word"]))

@@ -5,34 +5,48 @@ import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import IO
+from typing import IO, Literal
 from urllib.parse import quote
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import Field
 
 from wvcore.artifacts import Model
 from wvcore.core import Location, Record, UserError, log
+from wvcore.core.section import Section
 from wvcore.vectors.exchange import fasttext_bin, model2vec, projector, synonyms, vector_bytes, word2vec_files
 from wvcore.vectors.exchange.importing import first_not_finite
-from wvcore.vectors.exchange.settings import ExportOptions
 from wvcore.vectors.search import unit
 
 _FOLDER_WRITERS: dict[str, Callable[..., None]] = {"model2vec": model2vec.write, "projector": projector.write}
-FOLDER_FORMATS = tuple(_FOLDER_WRITERS)
 _HOLDS_FLOAT16 = ("word2vec-text", "glove", "model2vec", "projector")
 
 # The characters at which some reader of the format would end a word. No format but model2vec holds an empty word.
-_ASCII_BREAKS, _LINE_BREAKS = "\0\t\n\v\f\r ", "\0\t\n\r"
 _BREAKS = {
-    "word2vec-text": _ASCII_BREAKS,
-    "word2vec-binary": _ASCII_BREAKS,
-    "glove": _ASCII_BREAKS,
+    **dict.fromkeys(("word2vec-text", "word2vec-binary", "glove"), "\0\t\n\v\f\r "),
+    **dict.fromkeys(("projector", "synonyms"), "\0\t\n\r"),
     "fasttext": "\0",
-    "projector": _LINE_BREAKS,
-    "synonyms": _LINE_BREAKS,
 }
+
+
+Format = Literal["word2vec-text", "word2vec-binary", "glove", "fasttext", "model2vec", "projector", "synonyms"]
+
+
+class ExportOptions(Section):
+    always_keyed = "format top unit float16 vectors unfit min_similarity k"
+    format: Format
+    top: int | None = Field(None, ge=1)  # only this many of the most frequent words
+    unit: bool = False
+    float16: bool = False
+    vectors: Literal["published", "word", "context", "summed"] = "published"
+    unfit: Literal["refuse", "escape", "drop"] = "refuse"  # for words that the format cannot hold
+    min_similarity: float = Field(0.7, ge=-1, le=1)  # for synonyms
+    k: int = Field(10, ge=1, le=1000)  # for synonyms: the most that a word gets
+
+    def without_effect(self) -> set[str]:
+        return set() if self.format == "synonyms" else {"min_similarity", "k"}
 
 
 def check_options(options: ExportOptions) -> None:
@@ -42,9 +56,9 @@ def check_options(options: ExportOptions) -> None:
 
 
 def export(model: Model, target: Location, options: ExportOptions) -> Record:
-    """Write one file, or a folder for FOLDER_FORMATS. Returns how many words were written, escaped and dropped."""
+    """Write one file, or a folder. Returns how many words were written, escaped and dropped."""
     check_options(options)
-    is_folder = options.format in FOLDER_FORMATS
+    is_folder = options.format in _FOLDER_WRITERS
     if target.is_local and target.exists() and os.path.isdir(target.url) != is_folder:
         wanted, found = ("folder", "file") if is_folder else ("file", "folder")
         raise UserError(f"{options.format} is written as a {wanted}, but {target} is a {found}. Name another path.")

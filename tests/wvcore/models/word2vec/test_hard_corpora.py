@@ -7,8 +7,7 @@ from planted import Planted
 
 import wvcore
 from wvcore.core import Location
-from wvcore.vectors.exchange.exporting import export
-from wvcore.vectors.exchange.settings import ExportOptions
+from wvcore.vectors.exchange.exporting import ExportOptions, export
 
 
 def with_a_stutter():

@@ -10,8 +10,7 @@ from made_models import WORDS, made, with_pieces
 import wvcore
 from wvcore.core import Location
 from wvcore.text.tokenizer import Tokenizer
-from wvcore.vectors.exchange.exporting import export
-from wvcore.vectors.exchange.settings import ExportOptions
+from wvcore.vectors.exchange.exporting import ExportOptions, export
 
 TEXTS = [
     "The King's men don’t pay $3.14, or 1,000 (well-known) new_york fees.",

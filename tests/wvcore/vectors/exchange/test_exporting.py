@@ -8,8 +8,7 @@ from made_models import WORDS, made, published
 import wvcore
 from wvcore.core import Location
 from wvcore.vectors.exchange import word2vec_files
-from wvcore.vectors.exchange.exporting import export
-from wvcore.vectors.exchange.settings import ExportOptions
+from wvcore.vectors.exchange.exporting import ExportOptions, export
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ from wvcore.models.word2vec.settings import WindowSettings
 from wvcore.models.word2vec.token_stream import Order, Unit
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.training.interface import require_memory
-from wvcore.training.loop import Loss, Turn, check_unit, diverged
+from wvcore.training.loop import Loss, Turn, check_loss, diverged
 
 _WORDS = "words.parquet"
 _BLAS = threading.Lock()
@@ -82,7 +82,7 @@ def train_replica(round_: Round, share: Share) -> Iterator[tuple[int, Block]]:
         total = np.zeros(3)
         with ThreadPoolExecutor(threads, "trainer") as pool:
             for loss in pool.map(lambda planned: trainer.train(*planned), share.units):
-                check_unit(round_.name, trainer, epoch, loss)
+                check_loss(round_.name, trainer, epoch, loss)
                 total += np.array(loss)
         # The old values are read again rather than kept, so that a replica holds one model and not two.
         read_ahead(model_files)
