@@ -4,7 +4,7 @@ spark-submit build_vocabulary.py RUN.toml
 """
 
 import wvcore.entry_points  # noqa: F401
-from jobs.spark.driver import drive_run
+from jobs.spark.spark_run import drive_run
 from wvcore.corpus.vocabulary.sampling import SamplingStage
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage
 

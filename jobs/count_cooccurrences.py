@@ -4,7 +4,7 @@ spark-submit count_cooccurrences.py RUN.toml
 """
 
 import wvcore.entry_points  # noqa: F401
-from jobs.spark.driver import drive_run
+from jobs.spark.spark_run import drive_run
 from wvcore.corpus.cooccurrence.pair_counts import CooccurrenceStage
 
 if __name__ == "__main__":

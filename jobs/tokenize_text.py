@@ -4,7 +4,7 @@ spark-submit tokenize_text.py RUN.toml
 """
 
 import wvcore.entry_points  # noqa: F401
-from jobs.spark.driver import drive_run
+from jobs.spark.spark_run import drive_run
 from wvcore.corpus.shards import CorpusStage
 
 if __name__ == "__main__":

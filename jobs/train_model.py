@@ -4,7 +4,7 @@ spark-submit train_model.py RUN.toml
 """
 
 import wvcore.entry_points  # noqa: F401
-from jobs.spark.driver import drive_run
+from jobs.spark.spark_run import drive_run
 
 if __name__ == "__main__":
     drive_run(__doc__)

@@ -9,19 +9,15 @@ import time
 from argparse import SUPPRESS, ArgumentParser
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import psutil
 
-from jobs.spark.spark_run import SparkRun
 from jobs.spark.spark_runner import SparkRunner
 from wvcore.analysis.batch.shared_model import version_of
-from wvcore.core import Location, Record, Runner, UserError, WvError, log
+from wvcore.core import Location, Record, Runner, WvError, log
 from wvcore.core.section import validate
-from wvcore.run.execution import Summary
-from wvcore.run.run_file import load_settings
 from wvcore.run.settings import SparkSettings
 
 
@@ -41,8 +37,8 @@ def arguments(description: str | None) -> ArgumentParser:
     return parser
 
 
-def drive(parser: ArgumentParser, job: Callable[..., Record | Summary]) -> NoReturn:
-    """Call `job` with the parsed arguments as keywords, and exit."""
+def drive(parser: ArgumentParser, job: Callable[..., Any]) -> NoReturn:
+    """Call `job` with the parsed arguments as keywords, and exit. It returns a record, or a run's `Summary`."""
     options = vars(parser.parse_args())
     result_file = options.pop("result", None)
     if parent := options.pop("exit_with", None):
@@ -51,35 +47,12 @@ def drive(parser: ArgumentParser, job: Callable[..., Record | Summary]) -> NoRet
     log.setLevel(logging.INFO)
     try:
         done = job(**options)
-        result, status = (done.to_record(), done.exit_status) if isinstance(done, Summary) else (done, 0)
+        result, status = (done, 0) if isinstance(done, dict) else (done.to_record(), done.exit_status)
     except (WvError, OSError) as error:
         log.error("error: %s", error)
         result, status = {"error": str(error)}, getattr(error, "exit_status", 1)
     (result_file.write_text if result_file else print)(json.dumps(result, indent=1))
     sys.exit(status)
-
-
-def drive_run(description: str | None, *kinds: type) -> NoReturn:
-    """Perform a run file's stages of these kinds, after all that they read. With no kinds, complete the whole run."""
-    parser = arguments(description)
-    parser.add_argument("file", help="the run file: a path or a URL")
-    parser.add_argument("--until", metavar="STAGE", help="stop after this stage instead, such as vocab or train:sgns")
-    parser.add_argument("--set", action="append", default=[], dest="overrides", help="KEY=VALUE overrides a setting")
-    drive(parser, partial(_perform, kinds))
-
-
-def _perform(kinds: tuple[type, ...], file: str, overrides: list[str], until: str | None = None) -> Summary:
-    settings = load_settings(file, overrides=[*overrides, "spark.launch=attach"])
-    with SparkRunner(settings.spark, settings.threads, verbose=True) as runner, SparkRun(settings, runner) as run:
-        if not kinds and until is None:
-            return run.complete()
-        stages = run.plan.stages
-        targets = [one for one in stages if (until in (one.name, one.address) if until else isinstance(one, kinds))]
-        if not targets:
-            names = ", ".join(dict.fromkeys(stage.name for stage in stages))
-            missing = f"no stage {until}" if until else "no model that needs this job"
-            raise UserError(f"This run has {missing}. Give --until one of: {names}.")
-        return Summary(run.perform_all(targets), {})
 
 
 def on_model(model: str, to: str, master: str | None, job: Callable[[Location, Location, Runner], Record]) -> Record:

@@ -1,14 +1,19 @@
-"""What Spark adds to a run: tables as input, checks of the executors, and a JVM that lives only while needed."""
+"""A run on Spark: what Spark adds to a `Run`, and performing one under spark-submit."""
 
+from functools import partial
+from typing import NoReturn
+
+from jobs.spark.driver import arguments, drive
 from jobs.spark.launching import submit_stage
 from jobs.spark.spark_runner import SparkRunner
 from jobs.tables import with_tables_spooled
-from wvcore.core import Stage
+from wvcore.core import Stage, UserError
 from wvcore.corpus.shards import CorpusStage
 from wvcore.corpus.tokenizing.from_files import TokenizeStage
 from wvcore.release.reservations import Reservation
-from wvcore.run.execution import Run
+from wvcore.run.execution import Run, Summary
 from wvcore.run.plan import Plan
+from wvcore.run.run_file import load_settings
 from wvcore.run.settings import RunSettings
 
 
@@ -43,3 +48,26 @@ class SparkRun(Run):
     def _after(self, stage: Stage) -> None:
         if stage in self._on_spark[-1:]:
             self.runner.stop()  # the JVM's memory is free again before the models train
+
+
+def drive_run(description: str | None, *kinds: type) -> NoReturn:
+    """Perform a run file's stages of these kinds, after all that they read. With no kinds, complete the whole run."""
+    parser = arguments(description)
+    parser.add_argument("file", help="the run file: a path or a URL")
+    parser.add_argument("--until", metavar="STAGE", help="stop after this stage instead, such as vocab or train:sgns")
+    parser.add_argument("--set", action="append", default=[], dest="overrides", help="KEY=VALUE overrides a setting")
+    drive(parser, partial(_perform, kinds))
+
+
+def _perform(kinds: tuple[type, ...], file: str, overrides: list[str], until: str | None = None) -> Summary:
+    settings = load_settings(file, overrides=[*overrides, "spark.launch=attach"])
+    with SparkRunner(settings.spark, settings.threads, verbose=True) as runner, SparkRun(settings, runner) as run:
+        if not kinds and until is None:
+            return run.complete()
+        stages = run.plan.stages
+        targets = [one for one in stages if (until in (one.name, one.address) if until else isinstance(one, kinds))]
+        if not targets:
+            names = ", ".join(dict.fromkeys(stage.name for stage in stages))
+            missing = f"no stage {until}" if until else "no model that needs this job"
+            raise UserError(f"This run has {missing}. Give --until one of: {names}.")
+        return Summary(run.perform_all(targets), {})

@@ -1,5 +1,6 @@
 """`wv run`."""
 
+import gc
 import os
 import time
 from contextlib import suppress
@@ -80,6 +81,7 @@ def _run_as_flow(settings: "RunSettings", verbose: bool) -> "Summary":
         with connected(verbose=verbose):
             from pipelines.flows.stage_tasks import run_flow
 
+            gc.freeze()  # or each full collection would scan all that Prefect's import made, for 0.1 s
             summary = run_flow(planned)
     seconds = time.perf_counter() - started
     working = sum(stage.seconds for stage in summary.stages) - runner.seconds_waited

@@ -15,10 +15,10 @@ from contextlib import closing
 from itertools import pairwise
 from typing import Any, Protocol, TypeVar
 
+from wvcore.core.machine import memory_limit
 from wvcore.core.progress import track
 
 TASK_CPUS = "WVCORE_TASK_CPUS"  # the environment variable that tells a task how many cores are its own
-_SHUFFLE_MEMORY_BYTES = 1 << 26
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -64,30 +64,38 @@ class LocalRunner:
             for partition, block in dealt(split, partitions, item):
                 blocks.add(partition, block)
 
-        with closing(BlockStore(_SHUFFLE_MEMORY_BYTES)) as blocks:
+        with closing(BlockStore(memory_limit() // 8)) as blocks:
             self.map(label, store, items)
             return self.map(label, lambda partition: merge(partition, blocks.read(partition)), range(partitions))
 
 
 class BlockStore:
-    """Picklable blocks by number, in one file that stays in memory while it is small. Threads may share it."""
+    """Picklable blocks by number: in memory up to a budget, and then in a temporary file. Threads may share it."""
 
     def __init__(self, memory_bytes: int) -> None:
-        self._file, self._lock = tempfile.SpooledTemporaryFile(memory_bytes), threading.Lock()  # noqa: SIM115
-        self._places: dict[int, list[tuple[int, int]]] = defaultdict(list)  # offset and size
+        self._room, self._lock = memory_bytes, threading.Lock()
+        self._file = tempfile.SpooledTemporaryFile(1)  # noqa: SIM115  # made only once it is written to
+        self._held: dict[int, list[Any]] = defaultdict(list)
+        self._offsets: dict[int, list[int]] = defaultdict(list)
 
     def add(self, number: int, block: Any) -> None:
-        data = pickle.dumps(block, pickle.HIGHEST_PROTOCOL)
+        arrays: list[pickle.PickleBuffer] = []  # pickle hands these over uncopied, so measuring is cheap
+        size = len(pickle.dumps(block, 5, buffer_callback=arrays.append)) + sum(one.raw().nbytes for one in arrays)
         with self._lock:
-            self._places[number].append((self._file.seek(0, os.SEEK_END), len(data)))
-            self._file.write(data)
+            self._room -= size
+            if self._room >= 0:
+                self._held[number].append(block)
+            else:
+                self._offsets[number].append(self._file.seek(0, os.SEEK_END))
+                pickle.dump(block, self._file, 5)
 
     def read(self, number: int) -> Iterator[Any]:
-        for offset, size in self._places[number]:
+        yield from self._held[number]
+        for offset in self._offsets[number]:
             with self._lock:
                 self._file.seek(offset)
-                data = self._file.read(size)
-            yield pickle.loads(data)
+                block = pickle.load(self._file)
+            yield block
 
     def close(self) -> None:
         self._file.close()

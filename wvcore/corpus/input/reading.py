@@ -67,7 +67,7 @@ def batches_of(file: OpenExtent, kind: str) -> Iterator[Batch]:
 
 
 def rows_of(file: OpenExtent, kind: str, all_columns: bool = False) -> Iterator[Rows]:
-    """Pass `all_columns` if `Rows.whole` will be called. Otherwise Parquet reads only the wanted fields."""
+    """Pass `all_columns` if `Rows.whole` will be called. Otherwise a table's other columns are not even read."""
     if kind in _TEXT_READERS:
         raise UserError(
             f"{file.name} is text without fields, so corpus.where and corpus.group_by cannot apply to it. "
@@ -76,7 +76,7 @@ def rows_of(file: OpenExtent, kind: str, all_columns: bool = False) -> Iterator[
     if kind == "parquet":
         return read_parquet(file, all_columns)
     if kind != "json":
-        return read_delimited(file, "\t" if kind == "tsv" else ",")
+        return read_delimited(file, "\t" if kind == "tsv" else ",", all_columns)
     if file.settings.format == "wikiextractor" or wikiextractor.JSON_START.match(file.head_text):
         return (wikiextractor.clean_rows(rows, file) for rows in read_json(file))
     return read_json(file)

@@ -2,7 +2,6 @@
 
 import numbers
 from collections.abc import Iterable, Iterator
-from itertools import groupby, starmap
 from typing import Any
 
 import pyarrow as pa
@@ -45,19 +44,25 @@ class MemoryStage(CorpusStage):
         return corpus_record(packs, summary)
 
 
-def _checked(number: int, document: Any) -> str | list[Any]:
-    if isinstance(document, str):
-        return document
-    if isinstance(document, bytes | dict) or not isinstance(document, Iterable):
-        raise UserError(f"Item {number} of the corpus is a {type(document).__name__}. Pass texts, or lists of tokens.")
-    # A copy, since a generator may fill the same list again.
-    return document.tolist() if hasattr(document, "tolist") else list(document)
-
-
 def _batches(documents: Iterable[Any]) -> Iterator[Batch]:
-    for are_texts, alike in groupby(starmap(_checked, enumerate(documents)), lambda one: isinstance(one, str)):
-        size_of = (lambda text: 8 + len(text)) if are_texts else (lambda tokens: 8 + 8 * len(tokens))
-        yield from map(_batch, grouped_by_size(alike, size_of, BLOCK_BYTES))
+    waiting: list[Any] = []
+    size, are_texts = 0, True
+    for number, document in enumerate(documents):
+        is_text = isinstance(document, str)
+        if not is_text:
+            if isinstance(document, bytes | dict) or not isinstance(document, Iterable):
+                raise UserError(
+                    f"Item {number} of the corpus is a {type(document).__name__}. Pass texts, or lists of tokens."
+                )
+            # A copy, since a generator may fill the same list again.
+            document = document.tolist() if hasattr(document, "tolist") else list(document)
+        if waiting and (size >= BLOCK_BYTES or is_text != are_texts):
+            yield _batch(waiting)
+            waiting, size = [], 0
+        waiting.append(document)
+        size, are_texts = size + 8 + len(document) * (1 if is_text else 8), is_text
+    if waiting:
+        yield _batch(waiting)
 
 
 def _batch(documents: list[Any]) -> Batch:

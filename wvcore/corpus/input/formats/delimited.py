@@ -23,7 +23,7 @@ _LINES_TRIED = 200
 _REMEDY = "A cell that holds the delimiter, a line break or a quote must be quoted, with its own quotes doubled."
 
 
-def read_delimited(file: OpenExtent, usual_delimiter: str) -> Iterator[Rows]:
+def read_delimited(file: OpenExtent, usual_delimiter: str, all_columns: bool) -> Iterator[Rows]:
     layout = find_layout(file, usual_delimiter)
     cut = functools.partial(_next_cut, file, layout) if len(layout.header) > 1 else None
     blocks = whole_lines(file.blocks(cut), file.name)
@@ -36,7 +36,8 @@ def read_delimited(file: OpenExtent, usual_delimiter: str) -> Iterator[Rows]:
     for block in blocks:
         block = held + block
         if block:
-            rows, used = _parse_in_bulk(block, before, layout, file) or _parse_each_row(block, before, layout, file)
+            in_bulk = _parse_in_bulk(block, before, layout, file, all_columns)
+            rows, used = in_bulk or _parse_each_row(block, before, layout, file)
             yield rows
             held, before = block[used:], before + count_lines(block) - count_lines(block[used:])
         if len(held) > RECORD_BYTES or count_lines(held) > ROW_LINES:
@@ -81,13 +82,15 @@ def _next_cut(file: OpenExtent, layout: Layout, start: int, stop: int) -> int | 
     return None
 
 
-def _parse_in_bulk(block: bytes, before: int, layout: Layout, file: OpenExtent) -> tuple[Rows, int] | None:
+def _parse_in_bulk(
+    block: bytes, before: int, layout: Layout, file: OpenExtent, all_columns: bool
+) -> tuple[Rows, int] | None:
     """The block's whole rows, and how many bytes they take."""
     ends = record_ends(block, layout)
     repeats_header = len(layout.header) > 1 and layout.header_line in block
     if ends is None or not len(ends) or repeats_header or not is_utf8(block):
         return None
-    if (table := _table(complete := block[: ends[-1]], layout)) is None:
+    if (table := _table(block[: ends[-1]], layout, all_columns)) is None:
         return None
     file.damage.records += len(table)
 
@@ -98,8 +101,7 @@ def _parse_in_bulk(block: bytes, before: int, layout: Layout, file: OpenExtent) 
         return [first for first, record in zip(firsts, records, strict=True) if record.strip(b"\r\n")]
 
     columns = {field: table[layout.names[place]].combine_chunks() for field, place in layout.places.items()}
-    whole = functools.partial(_table, complete, layout, all_columns=True)
-    return Rows(columns, lambda row: file.line(lines()[min(row, len(lines()) - 1)]), whole), int(ends[-1])
+    return Rows(columns, lambda row: file.line(lines()[min(row, len(lines()) - 1)]), lambda: table), int(ends[-1])
 
 
 def _row_at(lines: list[str], first: int, layout: Layout) -> tuple[list[str] | csv.Error, int]:

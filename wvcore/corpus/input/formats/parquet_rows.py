@@ -123,6 +123,7 @@ def _read_groups(parquet: pq.ParquetFile, file: OpenExtent, all_columns: bool) -
         if size > RECORD_BYTES * group.num_rows:
             raise UserError(too_large(file.name))
         batch_rows = min(_BATCH_ROWS, 1 + BLOCK_BYTES * group.num_rows // max(size, 1))
+        batch_rows *= 4 if all_columns else 1  # embedding is quicker in larger batches
         for batch in parquet.iter_batches(batch_rows, [number], None if all_columns else names, use_threads=False):
             file.damage.records += len(batch)
             yield Rows(*_columns(batch, places, constants, row, file), partial(_whole, batch, parquet, file))
