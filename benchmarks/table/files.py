@@ -23,7 +23,7 @@ def _compare(vectors: wvcore.Vectors, format: str, folder: Path) -> list[Row]:
     export(vectors.model, ours, ExportOptions(format=format, top=10))  # compiles the kernels
     wvcore.load(ours)
 
-    writing = best_of(2, partial(export, vectors, ours, ExportOptions(format=format)))
+    writing = best_of(2, partial(export, vectors.model, ours, ExportOptions(format=format)))
     peer_writing = best_of(2, partial(peer.save_word2vec_format, theirs, binary=binary))
     reading = best_of(2, partial(wvcore.load, ours))
     peer_reading = best_of(2, partial(KeyedVectors.load_word2vec_format, theirs, binary=binary))
