@@ -25,8 +25,11 @@ class SparkRun(Run):
     def __init__(self, settings: RunSettings, runner: SparkRunner, unattended: bool = False) -> None:
         super().__init__(settings, runner, unattended)
         self._on_spark = [stage for stage in self.pending if stage.needs_cluster]
-        if self._on_spark and settings.spark.launch == "attach":
-            runner.start()  # in the background, while Prefect starts
+
+    def start_spark(self) -> None:
+        """In the background, if a stage will need it. Otherwise the first such stage starts it."""
+        if self._on_spark and self.settings.spark.launch == "attach":
+            self.runner.start()
 
     def _plan(self, corpus: CorpusStage | None) -> Plan:
         self.runner.require_shared(self.out)

@@ -78,6 +78,7 @@ def _run_as_flow(settings: "RunSettings", verbose: bool) -> "Summary":
         if not planned.pending and not os.environ.get("PREFECT_API_URL"):
             return planned.complete()
         started = time.perf_counter()
+        planned.start_spark()
         with connected(verbose=verbose):
             from pipelines.flows.stage_tasks import run_flow
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -20,22 +21,23 @@ def test_each_job_does_its_own_step_beside_the_teams_own_packages(wv, tmp_path, 
     environment = os.environ | team.own_packages() | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 
     def submit(job, *arguments):
-        command = [BIN / "spark-submit", f"wv-submit/{job}.py", *arguments, "--result", "result.json"]
+        command = [BIN / "spark-submit", f"wv-submit/{job}.py", *arguments, "--result", f"{job}.json"]
         done = subprocess.run(
             command, env=environment | {"SPARK_LOCAL_IP": "127.0.0.1"}, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
-        return json.loads(Path("result.json").read_text())
+        return json.loads(Path(f"{job}.json").read_text())
 
     def built_by(job):
         return [stage["name"] for stage in submit(job, "run.toml")["stages"] if not stage["reused"]]
 
-    assert built_by("tokenize_text") == ["tokenize"]
-    assert built_by("build_vocabulary") == ["vocab", "sampling"]
-    assert built_by("count_cooccurrences") == ["cooccurrence"]
-    assert built_by("train_model") == ["train:sgns", "train:glove", "publish:sgns", "publish:glove"]
-    assert team.latest("glove") == "v0001"
-
-    assert submit("embed_documents", "out/models/sgns", "data", "--to", "embedded", "--column", "v")["rows"] == 600
-    assert pq.read_table("embedded")["v_tokens"].to_pylist() == [10] * 600
-    assert submit("find_neighbors", "out/models/glove", "--to", "near", "-k", "2", "--top", "50")["rows"] == 100
+    team.run(out="earlier")
+    with ThreadPoolExecutor(2) as pool:
+        embedded = pool.submit(submit, "embed_documents", "earlier/models/sgns", "data", "--to", "e", "--column", "v")
+        near = pool.submit(submit, "find_neighbors", "earlier/models/sgns", "--to", "n", "-k", "2", "--top", "50")
+        assert built_by("tokenize_text") == ["tokenize"]
+        assert built_by("build_vocabulary") == ["vocab", "sampling"]
+        assert built_by("count_cooccurrences") == ["cooccurrence"]
+        assert built_by("train_model") == ["train:sgns", "train:glove", "publish:sgns", "publish:glove"]
+    assert (team.latest("glove"), embedded.result()["rows"], near.result()["rows"]) == ("v0001", 600, 100)
+    assert pq.read_table("e")["v_tokens"].to_pylist() == [10] * 600

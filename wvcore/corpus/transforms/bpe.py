@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
-from wvcore.core import Location, Record, Runner, Stage, UserError, fingerprint, read_text
+from wvcore.core import Location, Record, Runner, Stage, UserError, fingerprint, grouped_by_size, read_text
 from wvcore.corpus.shards import CorpusStage, Pack, PackWriter, derived_record
 from wvcore.corpus.transforms.settings import BpeSettings
 from wvcore.corpus.vocabulary.settings import VocabularySettings
@@ -24,21 +24,12 @@ UNKNOWN, CONTINUES = "[UNK]", "##"
 # The trainer takes only text, so each word is repeated by its count, scaled down to about this many in all.
 _FED_WORDS = 4_000_000
 _LEAST_LETTER_COUNT = 5
-
-
 _LEARNED_FROM = VocabularySettings(min_count=1, max_size=2_000_000)
 
 
 def _repeated(words: list[str], repeats: list[int]) -> Iterator[str]:
-    line: list[str] = []
-    length = 0
-    for word, count in zip(words, repeats, strict=True):
-        line.append(f"{word} " * count)
-        length += count
-        if length >= 1000:
-            yield "".join(line)
-            line, length = [], 0
-    yield "".join(line)
+    for line in grouped_by_size(zip(words, repeats, strict=True), lambda counted: counted[1], 1000):
+        yield "".join(f"{word} " * count for word, count in line)
 
 
 def _common_letters(vocabulary: Vocabulary) -> list[str]:
