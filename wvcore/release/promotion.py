@@ -54,10 +54,8 @@ def settle(version: Location, gates: Gates, unattended: bool) -> Outcome:
     """Act on a run's version as the table above says."""
     versions = Versions(version.parent)
     with versions.locked():
-        promoted, last_promotion = (
-            versions.promoted(),
-            next((one for one in versions.decisions() if one.promoted), None),
-        )
+        promoted = versions.promoted()
+        last_promotion = next((one for one in versions.decisions() if one.promoted), None)
         standing = _standing(version, promoted, last_promotion)
         if standing is Standing.PROMOTED:
             if last_promotion is None or version_number(version.name) > last_promotion.last_number:

@@ -130,13 +130,13 @@ class _Pruning:
 
     def _referred_to(self, manifests: list[Record]) -> set[str]:
         """The addresses of all stages and packs that these versions and the live runs lead to."""
-        found = {f"tokens/{key}" for manifest in manifests for key in manifest.get("packs", [])}
+        found = {f"{PACK_FOLDER}/{key}" for manifest in manifests for key in manifest.get("packs", [])}
         for address in {address for uses in self._uses(manifests) for address in uses.stages}:
             found.add(address)
             if address.startswith("corpus/"):
                 with suppress(FileNotFoundError):
                     packs = read_record(self._out / address / STAGE_MANIFEST, "stage")["packs"]
-                    found.update(f"tokens/{pack['key']}" for pack in packs)
+                    found.update(f"{PACK_FOLDER}/{pack['key']}" for pack in packs)
         return found
 
     def prune_stages(self, manifests: list[Record]) -> None:
@@ -174,7 +174,7 @@ class _Pruning:
 def _is_output(folder: Location) -> bool:
     if models_in(folder) or (folder / ".runs").exists():
         return True
-    return any(KEY.fullmatch(pack.name) for pack in (folder / "tokens").children())
+    return any(KEY.fullmatch(pack.name) for pack in (folder / PACK_FOLDER).children())
 
 
 def prune(out: Location, keep: int, dry_run: bool = False) -> Pruned:

@@ -19,7 +19,7 @@ class NgramScheme:
     def hash(self, words: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """(offsets, buckets): word w's n-grams fall in buckets[offsets[w]:offsets[w + 1]], in fastText's order.
 
-        N-grams clause over the code points of `<word>`. Repeats are kept, a lone bracket is not, and `</s>` has none.
+        N-grams run over the code points of `<word>`. Repeats are kept, a lone bracket is not, and `</s>` has none.
         """
         if not len(words) or not self.buckets or self.max_n < max(self.min_n, 1):
             return np.zeros(len(words) + 1, np.int64), np.zeros(0, np.int64)

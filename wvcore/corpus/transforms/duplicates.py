@@ -93,10 +93,10 @@ class DeduplicateStage(CorpusStage):
 
     def __init__(self, source: CorpusStage, level: str) -> None:
         super().__init__("deduplicate", source.out, [source], {"unit": level})
-        self._source, self._unit = source, level
+        self._source, self._level = source, level
 
     def build(self, runner: Runner) -> Record:
-        packs, level = self._source.packs(), self._unit
+        packs, level = self._source.packs(), self._level
         partitions = 1 + sum(pack.tokens for pack in packs) // _PARTITION_TOKENS
         tasks = list(grouped_by_size(list(enumerate(packs)), lambda placed: placed[1].tokens, _TASK_TOKENS))
         split, merge = functools.partial(_split, level, partitions), functools.partial(_merge, self.location)
