@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from wvcore.core import progress
 
 if TYPE_CHECKING:
-    from wvcore.run.execution import Summary
+    from wvcore.run.summary import Summary
 
 
 def printable(text: str) -> str:
@@ -34,13 +34,13 @@ def print_result(result: object, as_json: bool, in_words: str) -> None:
         print(printable(in_words))
 
 
+def _cell(value: object) -> str:
+    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(str(value))
+
+
 def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
     """Aligned columns; floats get three decimals and None a dash."""
-
-    def cell(value: object) -> str:
-        return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(str(value))
-
-    lines = [[cell(value) for value in row] for row in ([header, *rows] if header else rows)]
+    lines = [[_cell(value) for value in row] for row in ([header, *rows] if header else rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(text.ljust(width) for text, width in zip(line, widths, strict=True)).rstrip())
@@ -80,11 +80,16 @@ def show_logs() -> None:
 
 def show_summary(summary: "Summary", as_json: bool = False) -> int:
     """Print what a run made, and return its exit status."""
+    record = summary.to_record()
     if as_json:
-        print_json(summary.to_record())
-    else:
-        for name, outcome in summary.outcomes.items():
-            held_back = "; ".join(outcome.held_back_for)
-            state = "promoted" if outcome.promoted else f"held back: {held_back}" if held_back else "not promoted"
-            print(printable(f"{name}: {outcome.version} ({state})"))
+        print_json(record)
+    for name, outcome in {} if as_json else summary.outcomes.items():
+        model = record["models"][name]
+        scores = [f"{set_name} {_cell(score)}" for set_name, score in model["scores"].items()]
+        method = model["reason"] and f"{model['method']}: {model['reason']}"
+        print(printable(f"{name}: {outcome.version} ({outcome.state})"))
+        for line in filter(None, [method, ", ".join(scores), outcome.advice]):
+            print(printable(f"  {line}"))
+    for message in summary.failures.values():
+        complain(message)
     return summary.exit_status

@@ -49,10 +49,10 @@ class Team:
         (self.folder / "pairs.txt").write_text("".join(rows))
         return str(self.folder / "pairs.txt")
 
-    def plan(self, unattended=False, sgns=None, **table):
+    def plan(self, sgns=None, **table):
         defaults = {"out": str(self.out), "threads": 1, "corpus": {"input": str(self.data)}}
         models = {"sgns": {"dim": 16, "sample": 0} | (sgns or {})}
-        return Run(run_settings(defaults | {"models": models} | table), LocalRunner(), unattended)
+        return Run(run_settings(defaults | {"models": models} | table), LocalRunner())
 
     def run(self, **table):
         return self.plan(**table).complete()

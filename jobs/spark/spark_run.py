@@ -11,10 +11,11 @@ from wvcore.core import Stage, UserError
 from wvcore.corpus.shards import CorpusStage
 from wvcore.corpus.tokenizing.from_files import TokenizeStage
 from wvcore.release.reservations import Reservation
-from wvcore.run.execution import Run, Summary
+from wvcore.run.execution import Run
 from wvcore.run.plan import Plan
 from wvcore.run.run_file import load_settings
 from wvcore.run.settings import RunSettings
+from wvcore.run.summary import Summary
 
 
 class SparkRun(Run):
@@ -22,8 +23,8 @@ class SparkRun(Run):
 
     runner: SparkRunner
 
-    def __init__(self, settings: RunSettings, runner: SparkRunner, unattended: bool = False) -> None:
-        super().__init__(settings, runner, unattended)
+    def __init__(self, settings: RunSettings, runner: SparkRunner) -> None:
+        super().__init__(settings, runner)
         self._on_spark = [stage for stage in self.pending if stage.needs_cluster]
 
     def start_spark(self) -> None:

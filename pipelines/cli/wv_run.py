@@ -14,8 +14,8 @@ from pipelines.stopping import stopping_on_signals
 from wvcore.core import LocalRunner, Location, log
 
 if TYPE_CHECKING:
-    from wvcore.run.execution import Summary
     from wvcore.run.settings import RunSettings
+    from wvcore.run.summary import Summary
 
 
 @Parameter(name="*")

@@ -1,6 +1,6 @@
 """`wv versions`, `wv promote`, `wv verify` and `wv prune`."""
 
-from pipelines.console import print_json, print_result, print_table, printable
+from pipelines.console import complain, print_json, print_result, print_table, printable
 from wvcore.core import Location, Record, UserError
 from wvcore.core.progress import abbreviate
 
@@ -9,39 +9,49 @@ def _row(name: str, version: Record) -> tuple[object, ...]:
     scores = [score for score in version["scores"].values() if score is not None]
     held_back = "; ".join(version["held_back_for"])
     state = "promoted" if version["promoted"] else f"held back: {held_back}" if held_back else ""
+    state += ", pinned" if version["pinned"] else ""
     tokens, mean = version["tokens"] and f"{version['tokens']:,}", sum(scores) / len(scores) if scores else None
     return name, version["version"], version["created"], tokens, f"{version['words']:,}", version["dim"], mean, state
 
 
-def versions(out: str = "out", /, *, json: bool = False) -> None:
+def versions(out: str = "out", /, *, max_age: float | None = None, json: bool = False) -> int:
     """List the versions in an output folder, oldest first.
 
     Args:
         out: The output folder or URL, or OUT/models/NAME.
+        max_age: For monitors: exit with 1 if a model has no promoted version made within this many hours.
         json: Print JSON.
     """
     from wvcore.artifacts.versions import models_at
-    from wvcore.release.history import history
+    from wvcore.release.history import history, staleness
 
+    if max_age is not None and not max_age >= 0:
+        raise UserError(f"--max-age is {max_age}; give a number of hours.")
     listed = {model.folder.name: list(history(model)) for model in models_at(Location.of(out))}
     if json:
         print_json(listed)
     else:
         header = "model", "version", "created", "tokens", "words", "dim", "mean score", "state"
         print_table((_row(name, version) for name in listed for version in listed[name]), header)
+    stale = {name: why for name in listed if max_age is not None and (why := staleness(listed[name], max_age))}
+    for name, why in stale.items():
+        complain(f"{name} is stale: {why}.")
+    return 1 if stale else 0
 
 
-def promote(version: str, /, *, json: bool = False) -> None:
+def promote(version: str, /, *, pin: bool = False, json: bool = False) -> None:
     """Point LATEST at a version: an older one to roll back, or one that a gate held back.
 
     Args:
         version: A version folder, such as out/models/sgns/v0003.
+        pin: Keep runs from moving LATEST, until the next `wv promote` without this flag.
         json: Print JSON.
     """
     from wvcore.release.promotion import promote_by_hand
 
-    promoted = promote_by_hand(Location.of(version))
-    print_result({"path": str(promoted), "promoted": True}, json, f"{promoted.parent.name}: {promoted} (promoted)")
+    promoted = promote_by_hand(Location.of(version), pin)
+    said = f"{promoted.parent.name}: {promoted} ({'promoted, pinned' if pin else 'promoted'})"
+    print_result({"path": str(promoted), "promoted": True, "pinned": pin}, json, said)
 
 
 def verify(place: str = "out", /, *, json: bool = False) -> int:

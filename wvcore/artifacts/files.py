@@ -118,7 +118,7 @@ def read_model(folder: Location) -> Model:
     state = {name: read_array(folder / "state" / f"{name}.npy") for name in manifest["state"]}
     matrix = read_array(folder / "vectors.npy")
     counts = np.from_dlpack(table["count"].combine_chunks())  # `to_numpy` would import pandas, which is slow
-    return Model(table["word"].combine_chunks(), counts, matrix, text, ngrams, state, manifest)
+    return Model(table["word"].combine_chunks(), counts, matrix, text, ngrams, state, manifest, folder)
 
 
 def stored_scores(manifest: Record) -> Scores:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from wvcore.core import Record
+from wvcore.core import Location, Record
 from wvcore.text.ngrams import NgramVectors
 from wvcore.text.pipeline import TextPipeline
 
@@ -22,6 +22,11 @@ class Model:
     state: dict[str, np.ndarray] = field(default_factory=dict)
     # kind, settings, corpus, vocabulary, training, scores and so on: see docs/output.md.
     manifest: Record = field(default_factory=dict)
+    folder: Location | None = None  # the version that it was read from
+
+    @property
+    def state_by_word(self) -> dict[str, np.ndarray]:
+        return {name: array for name, array in self.state.items() if name not in ("mean", "rotation")}
 
     def trained_words(self, ids: np.ndarray | slice) -> np.ndarray:
         """The word side of the inner product, as training left it."""

@@ -1,13 +1,14 @@
 """Checking versions against the checksums in their manifests."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from wvcore.artifacts.files import checksum, read_manifest
+from wvcore.artifacts.model import Model
 from wvcore.artifacts.versions import Versions, models_at, version_number
 from wvcore.core import VERSION_MANIFEST, Location, UserError, in_parallel
 
 
-def faults_of(version: Location) -> list[str]:
+def faults_of(version: Location, matters: Callable[[str], bool] = bool) -> list[str]:
     try:
         files = read_manifest(version).get("files")
     except FileNotFoundError:
@@ -26,7 +27,22 @@ def faults_of(version: Location) -> list[str]:
             return f"{name} has {found['bytes']:,} bytes, not {files[name]['bytes']:,}"
         return None if found == files[name] else f"{name} does not match its checksum"
 
-    return list(filter(None, in_parallel(fault, files)))
+    return list(filter(None, in_parallel(fault, filter(matters, files))))
+
+
+def verified(model: Model, vectors_only: bool = False) -> Model:
+    """Call on whatever a new version is built from. Otherwise damage would get fresh checksums, and pass as intact."""
+
+    def matters(name: str) -> bool:
+        return name.startswith("vectors.") if vectors_only else not name.startswith(("exports/", "report."))
+
+    # A loaded model outlives its folder, and then there is nothing left to check it by.
+    if model.folder and model.folder.exists() and (faults := faults_of(model.folder, matters)):
+        raise UserError(
+            f"{model.folder} is damaged ({'; '.join(faults[:3])}), so nothing is built from it. Restore it or delete "
+            "it. If LATEST names it, first promote another version, or delete LATEST too."
+        )
+    return model
 
 
 def _check_model(versions: Versions) -> Iterator[tuple[Location, list[str]]]:

@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 
 from wvcore.artifacts.files import read_manifest, write_manifest, write_model_files
 from wvcore.artifacts.model import Model
-from wvcore.core import VERSION_MANIFEST, Location, UserError, __version__, read_record, write_record
+from wvcore.core import VERSION_MANIFEST, Location, UserError, __version__, log, read_record, write_record
+from wvcore.core.errors import lack_of_room
 from wvcore.core.locks import is_locked, locked
 from wvcore.core.records import as_dataclass
 
@@ -46,6 +47,7 @@ class Decision:
     reasons: list[str]  # why it was held back
     at: str
     last_number: int  # of the newest version that existed then
+    planned: float = 0.0  # when the deciding run listed its input, in seconds since 1970
 
 
 @dataclass(frozen=True)
@@ -129,17 +131,40 @@ class Versions:
         """Newest first."""
         return (as_dataclass(Decision, read_record(file, "decision")) for file in reversed(self._decision_files()))
 
-    def decide(self, version: Location, *, promote: bool, by: str, reasons: list[str] | None = None) -> None:
+    def decide(
+        self, version: Location, *, promote: bool, by: str, reasons: list[str] | None = None, planned: float = 0.0
+    ) -> None:
         """Act on a decision and log it."""
         with self.locked():
             if not self._is_whole(version.name):
                 raise UserError(f"{version} is not there. See the versions with `wv versions`.")
-            if promote:
-                (self.folder / "LATEST").write_bytes(f"{version.name}\n".encode())
+            latest, line = self.folder / "LATEST", f"{version.name}\n".encode()
             last = max((int(file.name[:8]) for file in self._decision_files()), default=0)
             newest = next(name for name in reversed(_numbered(self.folder)) if self._is_whole(name))
-            decision = Decision(version.name, promote, by, reasons or [], now(), version_number(newest))
-            write_record(self.folder / "_decisions" / f"{last + 1:08d}.json", "decision", asdict(decision))
+            decision = Decision(version.name, promote, by, reasons or [], now(), version_number(newest), planned)
+            try:
+                if promote:
+                    latest.write_bytes(line)
+                write_record(self.folder / "_decisions" / f"{last + 1:08d}.json", "decision", asdict(decision))
+            except OSError as error:
+                if by != "hand" or not (lack_of_room(error) and latest.is_local and latest.exists()):
+                    raise
+                # A rollback must work on a full disk. Writing over the old line needs no new block.
+                with open(latest.url, "r+b") as file:
+                    file.write(line)
+                    file.truncate()
+                log.warning("The disk is full. LATEST has moved, but %s could not log that.", self.folder)
+
+    def is_pinned(self) -> bool:
+        """Whether runs must leave LATEST where it is."""
+        return (self.folder / "PINNED").exists()
+
+    def pin(self, pinned: bool) -> None:
+        """The mark is an empty file, which a full disk still has room for."""
+        if pinned:
+            (self.folder / "PINNED").write_bytes(b"")
+        elif self.is_pinned():
+            (self.folder / "PINNED").remove()
 
     def _decision_files(self) -> list[Location]:
         return [file for file in (self.folder / "_decisions").children() if _DECISION.fullmatch(file.name)]

@@ -37,14 +37,17 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__context__
 
 
+def lack_of_room(error: BaseException) -> str | None:
+    """Goes by the text, since Arrow and Spark pass the system's error on as no more than that."""
+    return next((text for text in _NO_ROOM for link in _chain(error) if text in str(link)), None)
+
+
 @contextmanager
 def explaining_full_disk(out: object) -> Iterator[None]:
-    """Goes by the text, since Arrow and Spark pass the system's error on as no more than that."""
     try:
         yield
     except Exception as error:
-        cause = next((text for text in _NO_ROOM for link in _chain(error) if text in str(link)), None)
-        if cause is None or isinstance(error, LastingError):
+        if (cause := lack_of_room(error)) is None or isinstance(error, LastingError):
             raise
         raise LastingError(
             f"The disk is full ({cause}). Free some space for {out}, as `wv prune` does, or for "

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from wvcore.core.location import Location
 from wvcore.core.output_folder import STAGE_MANIFEST
+from wvcore.core.progress import collecting_warnings
 from wvcore.core.records import Record, fingerprint, read_record, write_record
 from wvcore.core.runner import Runner
 
@@ -30,6 +31,10 @@ class Stage(ABC):
         """Write the files under `self.location`, and return what the manifest should say about them."""
 
     def done(self) -> bool:
+        return self.is_built()
+
+    def is_built(self) -> bool:
+        """Whether its own folder is complete. Some stages are also done once a version holds their output."""
         return (self.location / STAGE_MANIFEST).exists()
 
     def manifest(self) -> Record:
@@ -37,12 +42,14 @@ class Stage(ABC):
 
     def run(self, runner: Runner) -> None:
         started = time.perf_counter()
-        body = self.build(runner)
+        with collecting_warnings() as warnings:
+            body = self.build(runner)
         head = {
             "key": self.key,
             "sources": [source.address for source in self.sources],
             "settings": self.decided_by,
             "seconds": round(time.perf_counter() - started, 3),
+            "warnings": warnings,
         }
         write_record(self.location / STAGE_MANIFEST, "stage", head | body)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from wvcore.analysis.comparison import ANCHORS, FEWEST_ANCHORS, Pairing
 from wvcore.artifacts import Model, Versions, find_version
+from wvcore.artifacts.verification import verified
 from wvcore.core import Location, Record, UserError, blocks_of
 from wvcore.release.settings import ReleaseSections
 from wvcore.vectors import load
@@ -17,12 +18,13 @@ _BLOCK_ROWS = 1 << 13
 class Reference:
     """What a model is aligned to. A model folder stands for whichever version is promoted at the time of publishing."""
 
-    def __init__(self, run: ReleaseSections, own: Versions) -> None:
-        self._settings = run.alignment
+    def __init__(self, run: ReleaseSections, own: Versions, frozen: bool) -> None:
+        """A model with `frozen` rows is rotated only if `alignment.to` asks for that."""
+        self._enabled = run.alignment.enabled and bool(run.alignment.to or not frozen)
         self.place = Location.of(run.alignment.to) if run.alignment.to else own.folder
         self._is_of_run = self.place in [own.folder.parent / name for name in run.models]
         self.identity: object = "own" if self.place == own.folder else str(self.place)
-        if not run.alignment.enabled:
+        if not self._enabled:
             self.identity = None
         elif not self._is_of_run and find_version(self.place) is None:
             if not self.place.is_file():
@@ -31,7 +33,7 @@ class Reference:
 
     def resolve(self) -> Location | None:
         """A version or a vector file. None before a model of this run has a promoted version."""
-        if not self._settings.enabled:
+        if not self._enabled:
             return None
         return Versions(self.place).promoted() if self._is_of_run else find_version(self.place) or self.place
 
@@ -68,7 +70,7 @@ def align(model: Model, reference: Location | None) -> tuple[Model, Record | Non
     """(the rotated model, what its manifest says of that). The arrays of `model` are rotated in place."""
     if reference is None:
         return _as_trained(model), None
-    pairing = Pairing.of(load(reference).model, model, ANCHORS)
+    pairing = Pairing.of(verified(load(reference).model, vectors_only=True), model, ANCHORS)
     dim, old_dim = model.matrix.shape[1], pairing.old.matrix.shape[1]
     record: Record = {"to": str(reference), "aligned": False, "words": len(pairing)}
     if dim != old_dim or len(pairing) < FEWEST_ANCHORS:

@@ -1,33 +1,85 @@
-"""The checks that a version must pass to be promoted."""
+"""The checks that a version must pass to be promoted.
+
+A limit that is set always applies. A default one applies while the settings that would explain a change are the same.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from wvcore.analysis.comparison import Pairing, spread
-from wvcore.analysis.evaluation.labelled import scores_on
-from wvcore.analysis.evaluation.sets import read_sets
-from wvcore.artifacts import read_manifest, read_model, stored_scores
+from wvcore.analysis.evaluation.head_to_head import Duel, HeadToHead
+from wvcore.analysis.evaluation.scoring import EvaluateStage
+from wvcore.artifacts import Versions, read_manifest, read_model, stored_scores
 from wvcore.artifacts.files import Scores
-from wvcore.core import Location, Record, UserError, log
+from wvcore.core import VERSION_MANIFEST, Location, Record, UserError, log
+from wvcore.core.records import as_dataclass
+from wvcore.corpus.shards.profile import TextProfile
 from wvcore.release.attachments import require_models
 from wvcore.release.settings import ReleaseSections
+from wvcore.training.request import TEXT_SECTIONS, changed_settings
 
-# Losing more of the tokens or words than this, with no setting changed, suggests that input went missing.
-COLLAPSE = 0.5
+_DEFAULTS = {"max_token_drop": 0.5, "max_vocabulary_drop": 0.5, "max_repetition_rise": 0.1, "max_association_drop": 0.5}
 _COMPARED_WORDS = 10_000
 _QUERIES = 1000
 _NEIGHBORS = 10
 _HELD_OUT_SETS = ["holdout_hit_rate", "holdout_auc"]
 
 
-class Gates:
-    """Those of one model. `sets` names the evaluation files that the run scores."""
+def default_score_drop(score: float, items: int) -> float:
+    """0.03, plus about three standard errors of the difference between two trainings' scores on that many items."""
+    return 0.03 + 4 * (1 - score**2) / items**0.5
 
-    def __init__(self, run: ReleaseSections, name: str, sets: list[str]) -> None:
+
+def last_retrain(manifest: Record) -> str | None:
+    """The version that an update's line of updates began with."""
+    return ((manifest.get("training") or {}).get("continued") or {}).get("retrain")
+
+
+def _baselines(promoted: Location) -> list[Location]:
+    """The promoted version and, so that slow drift shows, its last full retrain or a later choice of a person's."""
+    if (retrain := last_retrain(read_manifest(promoted))) is None:
+        return [promoted]
+    chosen = (one.version for one in Versions(promoted.parent).decisions() if one.by == "hand")
+    anchor = promoted.parent / max([retrain, *(name for name in chosen if name <= promoted.name)])
+    return [promoted, anchor] if anchor != promoted and (anchor / VERSION_MANIFEST).exists() else [promoted]
+
+
+def _reads_the_same_text(new: Record, old: Record) -> bool:
+    """By the settings. Naming more files changes none, since a shell's glob does that every night."""
+    if old.get("text_settings") == new["text_settings"]:
+        return True
+    changed = changed_settings(new, old)
+    if changed is None or any(name.partition(".")[0] in TEXT_SECTIONS for name in changed):
+        return False
+    return "inputs" in old and set(old["inputs"]) <= set(new["inputs"])
+
+
+def _changes(new: Record, old: Record) -> Iterator[tuple[str, float, str]]:
+    """(a gate, the figure that it limits, that in words), as far as both manifests tell."""
+    sizes = {
+        "max_token_drop": ("tokens", old.get("corpus", {}).get("tokens"), new["corpus"]["tokens"]),
+        "max_vocabulary_drop": ("words", old["words"], new["words"]),
+    }
+    for gate, (unit, before, after) in sizes.items():
+        if before:
+            drop = (before - after) / before
+            yield gate, drop, f"{unit} fell by {drop:.1%}, from {before:,} to {after:,}"
+    if "text" in old and "text" in new:
+        then, now = (as_dataclass(TextProfile, manifest["text"]) for manifest in (old, new))
+        said = f"repeated text rose from {then.repetition:.0%} to {now.repetition:.0%} of the corpus"
+        yield "max_repetition_rise", now.repetition_rise(then), said
+        said = f"the association of adjacent words fell from {then.association:.2f} to {now.association:z.2f} bits"
+        yield "max_association_drop", now.association_drop(then), f"{said}, as in shuffled text"
+
+
+class Gates:
+    """Those of one model. `evaluation` is the stage that scores it, if there is one."""
+
+    def __init__(self, run: ReleaseSections, name: str, evaluation: EvaluateStage | None) -> None:
         require_models(run, "gates.models", list(run.gates.models))
-        self._name, self._limits, self._evaluation = name, run.gates.limits(name), run.evaluation
-        self._sets = sets + (_HELD_OUT_SETS if run.evaluation.holdout else [])
+        self._name, self._limits, self._evaluation = name, run.gates.limits(name), evaluation
+        self._sets = [*evaluation.sets, *(_HELD_OUT_SETS if evaluation.held_out else [])] if evaluation else []
         self._floors, self._drops = self._by_set("min_score"), self._by_set("max_score_drop")
 
     def _by_set(self, gate: str) -> dict[str, float]:
@@ -41,16 +93,19 @@ class Gates:
             raise UserError(f"gates.{gate} names {unknown[0]!r}, which is not scored. Use: {', '.join(self._sets)}.")
         return limits
 
-    def failures(self, version: Location, promoted: Location | None, unattended: bool) -> list[str]:
+    def failures(self, version: Location, promoted: Location | None) -> list[str]:
         """Why `version` must not replace `promoted`; nothing if it may."""
         manifest = read_manifest(version)
-        scores = stored_scores(manifest)
-        failures = list(self._low_scores(scores))
-        if promoted is not None:
-            failures += self._score_drops(scores, promoted)
-            failures += self._shrinkage(manifest, read_manifest(promoted), unattended)
-            failures += self._drift(version, promoted)
-        return failures
+        failures = list(self._low_scores(stored_scores(manifest)))
+        if promoted is None:
+            return failures
+        for baseline in _baselines(promoted):
+            old = read_manifest(baseline)
+            found = [*self._score_drops(version, baseline), *self._broken_input(manifest, old, baseline == promoted)]
+            failures += found if baseline == promoted else [f"since {baseline.name}, {one}" for one in found]
+            if found:
+                break
+        return [*failures, *self._drift(version, promoted)]
 
     def _low_scores(self, scores: Scores) -> Iterator[str]:
         for name, floor in self._floors.items():
@@ -59,41 +114,39 @@ class Gates:
             elif score < floor:
                 yield f"{name} scores {score:.4f}, below gates.min_score = {floor:g}"
 
-    def _score_drops(self, scores: Scores, promoted: Location) -> Iterator[str]:
-        if not self._drops:
+    def _score_drops(self, version: Location, baseline: Location) -> Iterator[str]:
+        new, old = read_manifest(version), read_manifest(baseline)
+        is_unchanged = changed_settings(new, old) in ([], ["seed"]) and _reads_the_same_text(new, old)
+        gated = self._sets if is_unchanged else list(self._drops)
+        if not gated or self._evaluation is None:
             return
-        sets = read_sets(self._evaluation.files, self._evaluation.encoding)
-        gated = {name: labelled for name, labelled in sets.items() if name in self._drops}
-        earlier = scores_on(read_model(promoted), gated, self._evaluation)
-        for name, limit in self._drops.items():
-            before, score = earlier.get(name), scores.get(name)
-            if before is None:
-                log.warning("%s: %s has no %s score to compare with.", self._name, promoted.name, name)
-            elif score is None:
-                yield f"{name} has no score, and had {before:.4f} in {promoted.name} (gates.max_score_drop)"
-            elif before - score > limit:
-                yield f"{name} fell from {before:.4f} to {score:.4f}, more than gates.max_score_drop = {limit:g}"
+        duels = HeadToHead(read_model(version), self._evaluation, gated).against(read_model(baseline))
+        for name in gated:
+            yield from self._score_drop(name, duels[name], stored_scores(new).get(name), old)
 
-    def _shrinkage(self, new: Record, old: Record, unattended: bool) -> Iterator[str]:
-        sizes = {
-            "max_token_drop": ("tokens", old.get("corpus", {}).get("tokens"), new["corpus"]["tokens"]),
-            "max_vocabulary_drop": ("words", old["words"], new["words"]),
-        }
-        for gate, (unit, before, after) in sizes.items():
-            limit = getattr(self._limits, gate)
-            if not before:
-                if limit is not None:
-                    log.warning("%s: %s has no count of %s to compare with.", self._name, old["version"], unit)
+    def _score_drop(self, name: str, duel: Duel, own: float | None, old: Record) -> Iterator[str]:
+        before, after, items = duel
+        if before is not None and after is not None:
+            limit = self._drops.get(name, round(default_score_drop(before, items), 2))
+            if before - after > limit:
+                yield f"{name} fell from {before:.4f} to {after:.4f}, more than gates.max_score_drop = {limit:g}"
+        elif name in self._drops and own is None and (stored := stored_scores(old).get(name)) is not None:
+            yield f"{name} has no score, and had {stored:.4f} in {old['version']} (gates.max_score_drop)"
+        elif name in self._drops:
+            log.warning("%s: %s has no %s score to compare with.", self._name, old["version"], name)
+
+    def _broken_input(self, new: Record, old: Record, is_promoted: bool) -> Iterator[str]:
+        """A corpus may well shrink over weeks, so its size is compared with the promoted version's alone."""
+        given = self._limits.model_dump(include=set(_DEFAULTS), exclude_none=True)
+        limits = (_DEFAULTS if _reads_the_same_text(new, old) else {}) | given
+        changes = list(_changes(new, old))
+        for gate, figure, said in changes:
+            if not is_promoted and gate in ("max_token_drop", "max_vocabulary_drop"):
                 continue
-            drop = (before - after) / before
-            fell = f"{unit} fell by {drop:.1%}, from {before:,} to {after:,}"
-            if limit is not None and drop > limit:
-                yield f"{fell}, more than gates.{gate} = {limit:g}"
-            elif limit is None and drop > COLLAPSE and old.get("text_settings") == new["text_settings"]:
-                if unattended:
-                    yield f"{fell}, with the same settings (set gates.{gate} = 1 to allow that)"
-                else:
-                    log.warning("%s: %s. If input is missing, `wv promote` rolls back.", self._name, fell)
+            if figure > limits.get(gate, np.inf):
+                yield f"{said}, more than gates.{gate} = {limits[gate]:g}"
+        for gate in given.keys() - {gate for gate, _, _ in changes}:
+            log.warning("%s: %s has no figure for gates.%s to compare with.", self._name, old["version"], gate)
 
     def _drift(self, version: Location, promoted: Location) -> Iterator[str]:
         least_overlap, least_cosine = self._limits.min_neighbor_overlap, self._limits.min_cosine

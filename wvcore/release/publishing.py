@@ -5,18 +5,18 @@ from dataclasses import asdict, dataclass, replace
 from wvcore.analysis.evaluation.scoring import EvaluateStage
 from wvcore.artifacts import Model, read_manifest
 from wvcore.artifacts.versions import versions_holding
-from wvcore.core import STAGE_MANIFEST, Location, Record, Runner, Stage, fingerprint, in_order, log
+from wvcore.core import Location, Record, Runner, Stage, fingerprint, in_order, log
+from wvcore.core.progress import collecting_warnings
 from wvcore.core.section import keyed
 from wvcore.release.alignment import Reference, align
 from wvcore.release.attachments import Attachments
-from wvcore.release.gates import Gates
+from wvcore.release.gates import Gates, last_retrain
 from wvcore.release.promotion import Outcome, settle
 from wvcore.release.reservations import Uses
 from wvcore.release.settings import ReleaseSections
+from wvcore.training.request import TEXT_SECTIONS
 from wvcore.training.train_stage import TrainStage
 from wvcore.vectors.report.page import write_report
-
-_TEXT_SECTIONS = {"corpus", "tokenizer", "vocab", "phrases", "bpe"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Candidate:
         return [self.trained, self.evaluated] if self.evaluated else [self.trained]
 
     def scores(self) -> Record:
-        return self.evaluated.manifest()["scores"] if self.evaluated else {}
+        return self.evaluated.manifest()["scores"] if self.evaluated and self.evaluated.is_built() else {}
 
 
 class PublishStage(Stage):
@@ -43,10 +43,9 @@ class PublishStage(Stage):
         """`others` are shown in the report, and must be scored before this runs. They do not decide the key."""
         self.request = request = candidate.trained.request
         self.candidate, self._others, self.versions = candidate, others, request.versions
-        self._reference = Reference(run, self.versions)
+        self._reference = Reference(run, self.versions, getattr(request.settings, "freeze", False))
         self._attachments = Attachments(run, request.name)
-        sets = list(candidate.evaluated.sets) if candidate.evaluated else []
-        self._gates = Gates(run, request.name, sets)
+        self._gates = Gates(run, request.name, candidate.evaluated)
         self.needs_cluster = self._attachments.needs_cluster
         decided_by = {"alignment": self._reference.identity, "exports": self._attachments.described}
         super().__init__(f"publish:{request.name}", candidate.trained.out, "publish", candidate.stages, decided_by)
@@ -57,14 +56,17 @@ class PublishStage(Stage):
     def done(self) -> bool:
         return self.version() is not None
 
-    def _uses(self) -> Uses:
-        """Its versions are those that the settings name by number, since planning would fail without them."""
+    def _uses(self, retrain: str | None) -> Uses:
+        """Its versions are those that the settings name by number, and the last full retrain, which the gates read."""
         init_from = getattr(self.request.settings, "init_from", None)
         named = [self._reference.place, *([Location.of(init_from)] if init_from else [])]
-        inputs = [Location.of(name) for source in self.request.run.corpus.all_sources() for name in source.input]
+        named += [self.versions.folder / retrain] if retrain else []
         stages = [stage.address for stage in in_order(self.sources) if stage is not self.candidate.trained]
-        tables = [file.name for file in inputs if file.parent == self.out / "tables"]
+        tables = [file.name for file in self._inputs() if file.parent == self.out / "tables"]
         return Uses(stages, versions_holding(named, self.out), tables)
+
+    def _inputs(self) -> list[Location]:
+        return [Location.of(name) for source in self.request.run.corpus.all_sources() for name in source.input]
 
     def versions_read(self) -> list[str]:
         """The versions in OUT now that this model's stages may open, as NAME/vNNNN."""
@@ -86,7 +88,9 @@ class PublishStage(Stage):
         previous = read_manifest(promoted) if promoted else None
 
         def add_files(folder: Location, model: Model) -> None:
-            model.manifest["exports"] = self._attachments.write(folder, model, runner)
+            with collecting_warnings() as warnings:
+                model.manifest["exports"] = self._attachments.write(folder, model, runner)
+            model.manifest["warnings"] += warnings
             shown = previous and {key: previous.get(key) for key in ("version", "scores")}
             model.manifest["compared_with"] = {"previous": shown, "others": others}
             write_report(folder / "report.html", model, others, previous)
@@ -106,16 +110,20 @@ class PublishStage(Stage):
         if alignment and "warning" in alignment:
             log.warning("%s: %s", self.request.name, alignment["warning"])
             warnings.append(alignment["warning"])
-        timings = {s.name: s.manifest()["seconds"] for s in self.sources if (s.location / STAGE_MANIFEST).exists()}
+        stages = {stage.name: stage.manifest() for stage in self.sources if stage.is_built()}
+        timings = {name: stage["seconds"] for name, stage in stages.items()}
+        warnings += [warning for stage in stages.values() for warning in stage.get("warnings", [])]
         added = {
             "keys": model.manifest["keys"] | {"publish": self.key},
             "scores": self.candidate.scores(),
             "timings": model.manifest["timings"] | timings,
             "alignment": alignment,
             "made_from": self._made_from(model.manifest),
-            "warnings": warnings,
+            "warnings": list(dict.fromkeys(warnings)),
             "text_settings": self._text_settings(),
-            "uses": asdict(self._uses()),
+            "inputs": [fingerprint(str(file))[:8] for file in self._inputs() if file.parent != self.out / "tables"],
+            "text": asdict(self.request.corpus.profile()),
+            "uses": asdict(self._uses(last_retrain(model.manifest))),
         }
         return replace(model, manifest=model.manifest | added)
 
@@ -128,13 +136,13 @@ class PublishStage(Stage):
 
     def _text_settings(self) -> str:
         """Names the settings that decide the tokens and words. A table's saved files are data, not a setting."""
-        sections = keyed({name: getattr(self.request.run, name) for name in _TEXT_SECTIONS})
+        sections = keyed({name: getattr(self.request.run, name) for name in TEXT_SECTIONS})
         for source in [sections["corpus"], *sections["corpus"]["sources"]]:
             source["input"] = [name for name in source["input"] if Location.of(name).parent != self.out / "tables"]
         return fingerprint(sections)
 
-    def conclude(self, unattended: bool = False) -> Outcome:
-        """Decide whether to promote the version. Runs on reuse too."""
+    def conclude(self, planned: float) -> Outcome:
+        """Decide whether to promote the version. Runs on reuse too. `planned` is when the input was listed."""
         version = self.version()
         assert version is not None
-        return settle(version, self._gates, unattended)
+        return settle(version, self._gates, planned)

@@ -32,7 +32,7 @@ BySet = Annotated[Score | dict[str, Score], WrapValidator(_in_one_message)]
 
 
 class Limits(Section):
-    """A drop is against the promoted version: in points for a score, and as a share for tokens and words."""
+    """A score's drop and a rise in repetition are in points. Other drops are shares of the earlier figure."""
 
     min_score: BySet | None = None
     max_score_drop: BySet | None = None
@@ -40,6 +40,8 @@ class Limits(Section):
     max_vocabulary_drop: float | None = Field(default=None, ge=0, le=1)
     min_neighbor_overlap: float | None = Field(default=None, ge=0, le=1)
     min_cosine: float | None = Field(default=None, ge=-1, le=1)
+    max_repetition_rise: float | None = Field(default=None, ge=0, le=1)
+    max_association_drop: float | None = Field(default=None, ge=0, le=1)
 
 
 class GateSettings(Limits):
@@ -59,6 +61,10 @@ class AlignmentSettings(Section):
         if self.to and not self.enabled:
             raise ValueError("`to` names a model to align to, but enabled is false. Drop one of them")
         return self
+
+
+class RetentionSettings(Section):
+    keep: int | None = Field(default=None, ge=0)  # as `wv prune --keep`, after each run; None never prunes
 
 
 class Attachment(Section):
@@ -88,5 +94,6 @@ class ReleaseSections(TrainingSections):
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
     gates: GateSettings = Field(default_factory=GateSettings)
     alignment: AlignmentSettings = Field(default_factory=AlignmentSettings)
+    retention: RetentionSettings = Field(default_factory=RetentionSettings)
     exports: OneOrMore[ListedExport] = Field(default_factory=list)
     neighbors: OneOrMore[ListedNeighbors] = Field(default_factory=list)

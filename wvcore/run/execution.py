@@ -3,62 +3,36 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from typing import Self
 
-from wvcore.core import Location, Record, Runner, Stage, UserError, in_order, log
+from wvcore.core import Location, Runner, Stage, UserError, in_order, log
 from wvcore.core.errors import explaining_full_disk
+from wvcore.core.progress import abbreviate, collecting_warnings
 from wvcore.core.stage import remove_stage
 from wvcore.corpus.shards import CorpusStage
 from wvcore.release.promotion import Outcome
+from wvcore.release.pruning import prune
 from wvcore.release.reservations import Reservation, reserved, stage_lock
 from wvcore.run.estimates import require_room
 from wvcore.run.plan import Plan, plan_run
 from wvcore.run.settings import RunSettings
+from wvcore.run.summary import StageResult, Summary
 from wvcore.training.train_stage import TrainStage
-
-GATE_STATUS = 3
-
-
-@dataclass(frozen=True)
-class StageResult:
-    name: str
-    seconds: float
-    reused: bool
-    path: str
-
-
-@dataclass(frozen=True)
-class Summary:
-    stages: list[StageResult]
-    outcomes: dict[str, Outcome]  # by model name
-
-    @property
-    def exit_status(self) -> int:
-        return GATE_STATUS if any(outcome.held_back_for for outcome in self.outcomes.values()) else 0
-
-    def to_record(self) -> Record:
-        models = {
-            name: {"path": str(outcome.version), "promoted": outcome.promoted, "held_back_for": outcome.held_back_for}
-            for name, outcome in self.outcomes.items()
-        }
-        return {"stages": list(map(asdict, self.stages)), "models": models}
 
 
 class Run:
     """Constructing it plans the run, and raises whatever can be known to be wrong before any work.
 
-    From then until `complete` or the end of its `with` block, pruning spares what it uses. An `unattended` run is one
-    that nobody is watching, so it holds a version back if most of the input has vanished. `corpus` is as in `plan_run`.
+    From then until `complete` or the end of its `with` block, pruning spares what it uses. `corpus` is as in
+    `plan_run`.
     """
 
-    def __init__(
-        self, settings: RunSettings, runner: Runner, unattended: bool = False, corpus: CorpusStage | None = None
-    ) -> None:
+    def __init__(self, settings: RunSettings, runner: Runner, corpus: CorpusStage | None = None) -> None:
         self.settings, self.runner, self.out = settings, runner, Location.of(settings.out)
-        self._unattended = unattended
+        self._planned, self._failures = time.time(), dict[str, UserError]()
         self.pending: list[Stage] = []
-        with explaining_full_disk(self.out), ExitStack() as self._reservations:
+        with explaining_full_disk(self.out), ExitStack() as self._reservations, collecting_warnings() as self._warnings:
             self.plan = self._plan(corpus)
             self._reserve(self._survey)
             self._reservations = self._reservations.pop_all()
@@ -73,24 +47,21 @@ class Run:
         self, perform: Callable[[Stage], bool] | None = None, conclude: Callable[[], dict[str, Outcome]] | None = None
     ) -> Summary:
         """Perform every stage, then promote. An orchestrator passes wrappers of our `perform` and `conclude`."""
-        with self:
-            results = self.perform_all(self.plan.stages, perform)
-            outcomes = (conclude or self.conclude)()
+        with collecting_warnings() as warnings:
+            with self:
+                results = self._perform_what_can_be(perform or self.perform)
+                outcomes = (conclude or self.conclude)()
+            self._prune()
+        stored = [warning for outcome in outcomes.values() for warning in outcome.manifest["warnings"]]
         # A trained model's own folder has been cleared by now, and publishing never had one.
         paths = {f"{step}:{name}": str(outcomes[name].version) for name in outcomes for step in ("train", "publish")}
-        return Summary([replace(result, path=paths.get(result.name, result.path)) for result in results], outcomes)
+        results = [replace(result, path=paths.get(result.name, result.path)) for result in results]
+        failures = {name: str(error) for name, error in self._failures.items()}
+        return Summary(results, outcomes, failures, list(dict.fromkeys([*self._warnings, *warnings, *stored])))
 
-    def perform_all(self, targets: list[Stage], perform: Callable[[Stage], bool] | None = None) -> list[StageResult]:
+    def perform_all(self, targets: list[Stage]) -> list[StageResult]:
         """Bring these stages up to date, each after those that it reads."""
-        results = []
-        for stage in in_order(targets):
-            started = time.perf_counter()
-            reused = (perform or self.perform)(stage)
-            seconds = round(time.perf_counter() - started, 3)
-            log.info("%s: %s", stage.name, "reused" if reused else f"done in {seconds:.1f} s")
-            results.append(StageResult(stage.name, seconds, reused, str(stage.location)))
-            self._after(stage)
-        return results
+        return [self._timed(stage, self.perform) for stage in in_order(targets)]
 
     def perform(self, stage: Stage) -> bool:
         """Bring one stage up to date; return whether it was reused."""
@@ -101,12 +72,47 @@ class Run:
 
     def conclude(self) -> dict[str, Outcome]:
         """Promote what may be promoted. Safe to repeat."""
+        published = {name: stage for name, stage in self.plan.publishing.items() if name not in self._failures}
         with explaining_full_disk(self.out):
-            for trained in (stage.candidate.trained for stage in self.plan.publishing.values()):
+            for trained in (stage.candidate.trained for stage in published.values()):
                 if trained.location.exists():  # its version holds the model now
                     with stage_lock(self.out, trained.key):
                         remove_stage(trained.location)
-            return {name: stage.conclude(self._unattended) for name, stage in self.plan.publishing.items()}
+            return {name: stage.conclude(self._planned) for name, stage in published.items()}
+
+    def _perform_what_can_be(self, perform: Callable[[Stage], bool]) -> list[StageResult]:
+        """A model that cannot be made, as when it diverges, does not stop the others."""
+        publishing, results = self.plan.publishing, []
+        owners = {stage: name for name, last in publishing.items() for stage in [*last.candidate.stages, last]}
+        for stage in self.plan.stages:
+            if owners.get(stage) in self._failures:
+                continue
+            try:
+                results.append(self._timed(stage, perform))
+            except UserError as error:
+                if stage not in owners or len(publishing) == 1:
+                    raise
+                self._failures[owners[stage]] = error
+                log.info("%s: failed", stage.name)
+        return results
+
+    def _timed(self, stage: Stage, perform: Callable[[Stage], bool]) -> StageResult:
+        started = time.perf_counter()
+        reused = perform(stage)
+        seconds = round(time.perf_counter() - started, 3)
+        log.info("%s: %s", stage.name, "reused" if reused else f"done in {seconds:.1f} s")
+        self._after(stage)
+        return StageResult(stage.name, seconds, reused, str(stage.location))
+
+    def _prune(self) -> None:
+        """Not after a failure, whose rerun would reuse stages that no version names yet."""
+        if (keep := self.settings.retention.keep) is None or self._failures:
+            return
+        try:
+            if removed := prune(self.out, keep).removed:
+                log.info("Pruning freed %sB.", abbreviate(sum(one.bytes for one in removed)))
+        except (UserError, OSError) as error:
+            log.warning("The run is complete, but pruning %s failed: %s", self.out, error)
 
     def _plan(self, corpus: CorpusStage | None) -> Plan:
         plan = plan_run(self.settings, corpus)

@@ -5,6 +5,8 @@ Where a model's phrases and BPE merges come from:
     `init_from` is                                  they are
     unset, or another tool's file                   learned, as [phrases] and [bpe] say
     a version                                       that version's; whichever it lacks is learned
+    the model's own folder, after a change to       learned, unless `keep_vocabulary` is set
+    [tokenizer], [phrases] or [bpe]
     the model's own folder, which already holds     as they were when that version was planned, so that an
     a version of this very request                  unchanged run finds all of its stages done
 """
@@ -16,7 +18,7 @@ import pyarrow as pa
 from wvcore.analysis.evaluation.scoring import EvaluateStage
 from wvcore.artifacts import Versions, read_manifest
 from wvcore.artifacts.files import read_text_pipeline
-from wvcore.core import STAGE_MANIFEST, Location, Stage, in_order, log
+from wvcore.core import Location, Stage, in_order, log
 from wvcore.corpus.input.limits import BLOCK_BYTES
 from wvcore.corpus.input.preview import take_sample
 from wvcore.corpus.input.settings import CorpusSettings
@@ -33,8 +35,11 @@ from wvcore.models import registry
 from wvcore.release.publishing import Candidate, PublishStage
 from wvcore.run.settings import RunSettings
 from wvcore.text.settings import TokenizerSettings, make_tokenizer
-from wvcore.training.continuing import Origin
-from wvcore.training.train_stage import Request, TrainStage
+from wvcore.training.origin import Origin
+from wvcore.training.request import Request, changed_settings
+from wvcore.training.train_stage import TrainStage
+
+_OF_TOKENS = ("tokenizer.", "phrases.", "bpe.")
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ def corpus_stage(out: Location, corpus: CorpusSettings, tokenizer: TokenizerSett
     """List the input and return the corpus's last stage. What can be seen cheaply to be wrong is refused here."""
     sources = list_sources(corpus, out)
     tokenized = TokenizeStage(out, sources, make_tokenizer(tokenizer))
-    if not (tokenized.location / STAGE_MANIFEST).exists():
+    if not tokenized.is_built():
         for source in sources:
             take_sample(source, files=8, file_bytes=1, total_bytes=BLOCK_BYTES)
     stage: CorpusStage = tokenized
@@ -100,6 +105,9 @@ def plan_training(name: str, run: RunSettings, corpus: CorpusStage) -> TrainStag
         return trained
     if origin.is_own and (unchanged := _as_planned_before(request)):
         return unchanged
+    changed = changed_settings({"asked": request.asked}, read_manifest(origin.version)) or []
+    if origin.is_own and not request.keeps_vocabulary and any(one.startswith(_OF_TOKENS) for one in changed):
+        return _train_stage(request, Inherited())
     text = read_text_pipeline(origin.version)
     for section, kept in (("phrases", text.phrases), ("bpe", text.bpe)):
         if kept is not None:

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from wvcore.artifacts import Model
 from wvcore.core import Record, Runner, Stage, UserError
 from wvcore.core.machine import memory_limit
 from wvcore.core.section import Section
@@ -21,6 +20,7 @@ from wvcore.training.checkpoints import Checkpoints
 if TYPE_CHECKING:  # these import Numba, which checking a run file should not wait for
     from wvcore.corpus.vocabulary.word_counts import VocabularyStage
     from wvcore.corpus.vocabulary.word_ids import Vocabulary
+    from wvcore.training.earlier_rows import Start
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class TrainingJob:
     threads: int
     runner: Runner
     checkpoints: Checkpoints | None = None
-    start: Model | None = None  # `init_from`, opened
+    start: Start | None = None  # the rows that training starts from
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,37 @@ class IterativeSettings(ModelSettings):
     epochs: int | None = Field(None, ge=1, le=100_000)
     learning_rate: float | None = Field(None, gt=0, le=1000)
     init_from: str | None = Field(None, min_length=1)
+    keep_vocabulary: bool | None = None
+    freeze: bool = False
+    max_change: float = Field(0.3, ge=0)
+    new_weight: float = Field(0.5, ge=0, le=1e6)
+
+    @model_validator(mode="after")
+    def _check_continuing(self) -> IterativeSettings:
+        if self.init_from is None and (self.freeze or self.keep_vocabulary):
+            raise ValueError(f"{'freeze' if self.freeze else 'keep_vocabulary'} needs init_from, the earlier model")
+        return self
+
+    def without_effect(self) -> set[str]:
+        return set() if self.init_from else {"keep_vocabulary", "max_change", "new_weight"}
+
+    @property
+    def rereads(self) -> bool:
+        """Whether the settings say that the corpus still holds the earlier model's text."""
+        return False
+
+    def for_update(self, counts: np.ndarray) -> IterativeSettings | None:
+        """The settings of a short training from the earlier rows. None if the family has none that saves work."""
+        return None
+
+    @abstractmethod
+    def shares_state_with(self, earlier: Record) -> bool:
+        """Whether the state of a model with those resolved settings means what ours does."""
+
+    def for_fine_tuning(self, earlier: Record | None) -> IterativeSettings:
+        """`earlier` is None where only published vectors are inherited. Ours must then be published as they are."""
+        ours = getattr(self, "vectors") if "vectors" in self.model_fields_set else None  # noqa: B009
+        return self.model_copy(update={"vectors": ours or (earlier["vectors"] if earlier else "word")})
 
 
 class CountBasedSettings(CountSettings, ModelSettings):

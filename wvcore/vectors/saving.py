@@ -3,6 +3,7 @@
 import re
 
 from wvcore.artifacts import Model, Versions, read_manifest
+from wvcore.artifacts.verification import verified
 from wvcore.core import VERSION_MANIFEST, Location, UserError
 from wvcore.vectors.report.page import write_report
 
@@ -13,7 +14,9 @@ def save_version(model: Model, folder: Location) -> Location:
     try:
         promoted = versions.promoted()
         previous = read_manifest(promoted) if promoted else None
-        version = versions.publish(model, lambda folder, new: write_report(folder / "report.html", new, {}, previous))
+        version = versions.publish(
+            verified(model), lambda folder, new: write_report(folder / "report.html", new, {}, previous)
+        )
     except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
         raise UserError(f"Cannot write to {folder} ({error.strerror}). Name another output folder.") from None
     versions.decide(version, promote=True, by="import")

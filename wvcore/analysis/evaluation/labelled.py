@@ -67,15 +67,23 @@ class Scorer:
         table[rows < 0] = vectors.lexicon.compose([words[at] for at in np.flatnonzero(rows < 0)])
         return numbered, rows, unit(table)
 
-    def _similarity(self, labelled: SimilaritySet) -> Record:
+    def answers(self, labelled: LabelledSet) -> np.ndarray:
+        """For each item, the pair's cosine or whether the analogy is right. NaN where the item is not covered."""
+        return self._cosines(labelled) if isinstance(labelled, SimilaritySet) else self._rightness(labelled)[0]
+
+    def _cosines(self, labelled: SimilaritySet) -> np.ndarray:
         pairs, rows, table = self._look_up(labelled.pairs)
         covered = ((rows >= 0) | table.any(axis=1))[pairs].all(axis=1)
         # Rounded, so that the last bit does not rank the pairs of a word with itself.
-        cosines = np.vecdot(*table[pairs[covered].T].astype(np.float64)).round(6)
-        score = spearman(cosines, np.array(labelled.ratings)[covered])
-        return {"kind": "similarity", "score": score, **coverage(covered)}
+        return np.where(covered, np.vecdot(*table[pairs.T].astype(np.float64)).round(6), np.nan)
 
-    def _analogy(self, labelled: AnalogySet) -> Record:
+    def _similarity(self, labelled: SimilaritySet) -> Record:
+        cosines = self._cosines(labelled)
+        covered = ~np.isnan(cosines)
+        return {"kind": "similarity", "score": score_of(labelled, cosines, covered), **coverage(covered)}
+
+    def _rightness(self, labelled: AnalogySet) -> np.ndarray:
+        """[2, question]: by 3CosAdd and by 3CosMul."""
         questions, rows, table = self._look_up(labelled.questions)
         model = self._vectors.model
         matrix = model.matrix[: self._candidates]
@@ -85,15 +93,28 @@ class Scorer:
         covered = askable[questions[:, :3]].all(axis=1) & candidate[questions[:, 3]]
         identity = np.arange(len(model.words)) if self._match_case else self._spellings[2]
         identities = np.where(rows >= 0, identity[rows], -1)
-        add, mul = answered_rightly(questions[covered], table, identities, matrix, identity[: len(matrix)])
+        right = np.full((2, len(questions)), np.nan)
+        right[:, covered] = answered_rightly(questions[covered], table, identities, matrix, identity[: len(matrix)])
+        return right
+
+    def _analogy(self, labelled: AnalogySet) -> Record:
+        add, mul = self._rightness(labelled)
+        covered = ~np.isnan(add)
 
         def summary(part: np.ndarray) -> Record:
-            right = {"score": mean_or_none(add[part[covered]]), "score_mul": mean_or_none(mul[part[covered]])}
+            right = {"score": mean_or_none(add[part & covered]), "score_mul": mean_or_none(mul[part & covered])}
             return right | coverage(covered[part])
 
         sections = np.array(labelled.sections)
         by_section = {name: summary(sections == name) for name in dict.fromkeys(labelled.sections) if name}
         return {"kind": "analogy", **summary(np.ones_like(covered)), "sections": by_section}
+
+
+def score_of(labelled: LabelledSet, answers: np.ndarray, items: np.ndarray) -> float | None:
+    """From `Scorer.answers`, over the items that the mask selects."""
+    if isinstance(labelled, SimilaritySet):
+        return spearman(answers[items], np.array(labelled.ratings)[items])
+    return mean_or_none(answers[items])
 
 
 def coverage(covered: np.ndarray) -> Record:

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from wvcore.analysis.evaluation.labelled import coverage, mean_or_none, ranks
 from wvcore.core import Record, ceil_div
-from wvcore.corpus.shards import Pack
+from wvcore.corpus.shards import Fragments, Pack
+from wvcore.corpus.shards.hashing import places_in, run_hashes, word_hashes
 from wvcore.vectors import Vectors, search
 
 WINDOW = 5
@@ -17,9 +18,19 @@ COOCCURRING_PAIRS = 100_000
 _GROUPS_READ = 32
 
 
-def score_held_out(vectors: Vectors, packs: Sequence[Pack], k: int, candidates: int) -> dict[str, Record]:
-    """Samples are seeded, and depend on the held-out tokens alone: models that share them get the same pairs."""
-    parts = list(_sentences(vectors, packs))
+def score_held_out(
+    vectors: Vectors,
+    packs: Sequence[Pack],
+    k: int,
+    candidates: int,
+    among: np.ndarray | None = None,
+    rival: Vectors | None = None,
+) -> dict[str, Record]:
+    """Samples are seeded, and depend on the held-out tokens alone: models that share them get the same pairs.
+
+    `among` limits it to the sentences with those hashes, and `rival` to the words that another model knows too.
+    """
+    parts = [_encoded(sentences, vectors, rival) for sentences in _sentences(packs, among)]
     rows = np.concatenate([np.zeros(0, np.int64), *(rows for rows, _, _ in parts)])
     words = np.concatenate([np.zeros(0, np.int32), *(words for _, words, _ in parts)])
     following = np.concatenate([np.zeros(0, np.int64), *(following for _, _, following in parts)])
@@ -39,18 +50,47 @@ def score_held_out(vectors: Vectors, packs: Sequence[Pack], k: int, candidates: 
     }
 
 
-def _sentences(vectors: Vectors, packs: Sequence[Pack]) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """For each token of evenly spread row groups: its row or -1, an id in its group, and how many tokens follow it."""
+def sentence_hashes(packs: Sequence[Pack]) -> np.ndarray:
+    """Of all their sentences."""
+    shards = [shard for pack in packs for shard in pack.shards]
+    hashes = [
+        _hashed(words, fragments) for shard in shards for words in [word_hashes(shard)] for fragments in shard.groups()
+    ]
+    return np.concatenate([np.zeros(0, np.uint64), *hashes])
+
+
+def _hashed(words: np.ndarray, fragments: Fragments) -> np.ndarray:
+    bounds = fragments.sentence_offsets()
+    return run_hashes(words[fragments.ids], places_in(bounds), bounds[:-1])
+
+
+def _sentences(packs: Sequence[Pack], among: np.ndarray | None) -> Iterator[pa.LargeListArray]:
+    """Those of evenly spread row groups. One that is repeated comes once, or it could decide the score alone."""
     groups = [(shard, number) for pack in packs for shard in pack.shards for number in range(len(shard.group_tokens))]
     stride = max(1, ceil_div(sum(pack.tokens for pack in packs), _GROUPS_READ << 18))
+    seen = np.zeros(0, np.uint64)
     for shard, number in groups[::stride]:
         fragments = shard.group(number)
+        hashes, firsts = np.unique(_hashed(word_hashes(shard), fragments), return_index=True)
+        wanted = ~np.isin(hashes, seen) & (among is None or np.isin(hashes, among))
+        seen = np.append(seen, hashes)
         tokens = shard.words()["word"].combine_chunks().cast(pa.large_string()).take(fragments.ids)
-        sentences = vectors.model.text.refine(pa.LargeListArray.from_arrays(fragments.sentence_offsets(), tokens))
-        encoded = pc.dictionary_encode(sentences.flatten())
-        ids, lengths = encoded.indices.to_numpy(), sentences.value_lengths().to_numpy()
-        following = np.repeat(np.cumsum(lengths), lengths) - np.arange(len(ids)) - 1
-        yield vectors.lexicon.index.rows(encoded.dictionary.to_pylist())[ids], ids, following
+        yield pa.LargeListArray.from_arrays(fragments.sentence_offsets(), tokens).take(np.sort(firsts[wanted]))
+
+
+def _encoded(sentences: pa.LargeListArray, vectors: Vectors, rival: Vectors | None) -> tuple[np.ndarray, ...]:
+    """For each token: its row or -1, an id among these sentences, and how many tokens follow it."""
+    sentences = vectors.model.text.refine(sentences)
+    encoded = pc.dictionary_encode(sentences.flatten())
+    ids, lengths, words = (
+        encoded.indices.to_numpy(),
+        sentences.value_lengths().to_numpy(),
+        encoded.dictionary.to_pylist(),
+    )
+    rows = vectors.lexicon.index.rows(words)
+    if rival is not None:
+        rows[rival.lexicon.index.rows(words) < 0] = -1
+    return rows[ids], ids, np.repeat(np.cumsum(lengths), lengths) - np.arange(len(ids)) - 1
 
 
 def _hit_rate(vectors: Vectors, pairs: np.ndarray, k: int, candidates: int) -> Record:

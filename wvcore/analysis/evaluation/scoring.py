@@ -19,19 +19,21 @@ class EvaluateStage(Stage):
     needs_cluster = False
 
     def __init__(self, trained: TrainStage, held_out: CorpusStage | None, settings: EvaluationSettings) -> None:
-        self._trained, self._held_out, self._settings = trained, held_out, settings
+        self._trained, self.held_out, self.settings = trained, held_out, settings
         self.sets = read_sets(settings.files, settings.encoding)
         contents = {set_name: fingerprint(asdict(labelled)) for set_name, labelled in self.sets.items()}
-        decided_by = settings.keyed("files", "encoding") | {"sets": contents}
+        decided_by = (
+            settings.keyed("files", "encoding") | {"sets": contents} | ({"lines": "distinct"} if held_out else {})
+        )
         sources: list[Stage] = [trained, held_out] if held_out else [trained]
         super().__init__(f"evaluate:{trained.request.name}", trained.out, "evaluation", sources, decided_by)
 
     def build(self, runner: Runner) -> Record:
-        vectors, settings = Vectors(self._trained.model()), self._settings
+        vectors, settings = Vectors(self._trained.model()), self.settings
         scorer = Scorer(vectors, settings.candidates, settings.match_case)
         scores = {name: scorer.score(labelled) for name, labelled in self.sets.items()}
-        if self._held_out:
-            scores |= score_held_out(vectors, self._held_out.packs(), settings.k, settings.candidates)
+        if self.held_out:
+            scores |= score_held_out(vectors, self.held_out.packs(), settings.k, settings.candidates)
         for name, result in scores.items():
             if result["score"] is None:
                 message = "%s: %s has no score, since the model covers %d of its %d items."

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from wvcore.analysis.comparison import rows_in
 from wvcore.artifacts import Model, find_version, read_model
 from wvcore.core import STAGE_MANIFEST, LocalRunner, Location, Record, UserError, log, read_record
 from wvcore.core.machine import usable_cpus
@@ -16,7 +17,7 @@ from wvcore.corpus.cooccurrence.count_table import CountTable
 from wvcore.corpus.cooccurrence.pair_counts import count_packs
 from wvcore.corpus.cooccurrence.pmi import Pmi, Totals
 from wvcore.corpus.cooccurrence.settings import CountSettings
-from wvcore.corpus.shards import Pack, pack_location
+from wvcore.corpus.shards import Pack, packs_listed
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.vectors.index import UnknownWordError, WordIndex
 from wvcore.vectors.lexicon import Lexicon
@@ -75,7 +76,7 @@ def _count_windows(model: Model, out: Location, folder: Location) -> tuple[Count
     """The pairs that a window model sees. Shrinking each window at random weights them linearly."""
     trained, vocabulary = model.manifest["settings"], out / model.manifest["stages"]["vocab"]["address"]
     corpus = _stage_record(out / _stage_record(vocabulary)["sources"][0])
-    packs = [Pack.from_record(pack_location(out, pack["key"]), pack) for pack in corpus["packs"]]
+    packs = packs_listed(out, corpus)
     taken = _first_tokens(packs, MOST_TOKENS)
     tokens = sum(pack.tokens for pack in taken)
     log.info("A %s model has no table; counting its windows in %s tokens.", model.manifest["kind"], f"{tokens:,}")
@@ -83,6 +84,18 @@ def _count_windows(model: Model, out: Location, folder: Location) -> tuple[Count
     settings = CountSettings(window=trained["window"], weighting=weighting, sample=trained["sample"])
     record = count_packs(LocalRunner(usable_cpus()), taken, vocabulary, settings, model.manifest["run"]["seed"], folder)
     return CountTable.from_record(folder, record), tokens / corpus["summary"]["tokens"]
+
+
+def _as_counted(model: Model, out: Location) -> Model:
+    """With the ids of the corpus's vocabulary. A model that kept the words of its `init_from` has others."""
+    if not model.manifest["settings"].get("keep_vocabulary"):
+        return model
+    folder = out / model.manifest["stages"]["vocab"]["address"]
+    _stage_record(folder)
+    counted = Vocabulary.read(folder)
+    rows = rows_in(counted.words, model.words)
+    state = model.state | {name: table[rows] for name, table in model.state_by_word.items()}
+    return replace(model, words=counted.words, counts=counted.counts, matrix=model.matrix[rows], state=state)
 
 
 @contextmanager
@@ -101,7 +114,9 @@ def open_subject(name: str | Location) -> Iterator[Subject]:
             f"{place} is neither a model that wvcore trained nor a co-occurrence table, so it has no counts to show. "
             "Name OUT/models/NAME or OUT/cooccurrence/KEY."
         )
-    out, index = version.parent.parent.parent, WordIndex(model.words)
+    out = version.parent.parent.parent
+    model = _as_counted(model, out)
+    index = WordIndex(model.words)
     if stage := model.manifest["stages"].get("cooccurrence"):
         folder = out / stage["address"]
         yield Subject(CountTable.from_record(folder, _stage_record(folder)), index, model)

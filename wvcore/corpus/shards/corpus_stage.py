@@ -7,6 +7,7 @@ from typing import Any
 from wvcore.core import STAGE_MANIFEST, Location, Record, Runner, Stage, fingerprint, log
 from wvcore.core.records import FORMAT_VERSIONS
 from wvcore.corpus.shards.packs import Pack, pack_location
+from wvcore.corpus.shards.profile import TextProfile, profile_of
 from wvcore.corpus.shards.writer import PackWriter
 from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import Tokenizer
@@ -20,13 +21,19 @@ class CorpusStage(Stage):
 
     def __init__(self, name: str, out: Location, sources: list[Stage], decided_by: Record) -> None:
         super().__init__(name, out, "corpus", sources, {"stage": name, "packs": FORMAT_VERSIONS["pack"], **decided_by})
+        self._profile: TextProfile | None = None
 
     def packs(self) -> list[Pack]:
-        return [Pack.from_record(pack_location(self.out, pack["key"]), pack) for pack in self.manifest()["packs"]]
+        return packs_listed(self.out, self.manifest())
 
     def text(self) -> TextPipeline:
         """What turns a string into this corpus's tokens."""
         return TextPipeline(Tokenizer.from_record(self.manifest()["summary"]["tokenizer"]))
+
+    def profile(self) -> TextProfile:
+        """Measured once, when it is first asked for."""
+        self._profile = self._profile or profile_of(self.packs())
+        return self._profile
 
     def done(self) -> bool:
         return super().done() and all((pack.location / STAGE_MANIFEST).exists() for pack in self.packs())
@@ -40,6 +47,10 @@ class CorpusStage(Stage):
         written = runner.map(self.name, _rewrite_pack, [every[target] for target in every if packs[target] is None])
         ready = {pack.location: pack for pack in [*packs.values(), *written] if pack is not None}
         return [ready[target] for target in targets]
+
+
+def packs_listed(out: Location, manifest: Record) -> list[Pack]:
+    return [Pack.from_record(pack_location(out, pack["key"]), pack) for pack in manifest["packs"]]
 
 
 def corpus_record(packs: Sequence[Pack], summary: Record) -> Record:

@@ -11,7 +11,7 @@ from wvcore.core import Location, Record, Runner, grouped_by_size
 from wvcore.core.parquet import open_parquet, part_file, write_table
 from wvcore.core.runner import rows_by_partition
 from wvcore.corpus.shards import CorpusStage, Fragments, Pack, PackWriter, derived_record
-from wvcore.kernels.strings import hash_spans, spans_of
+from wvcore.corpus.shards.hashing import word_hashes
 
 _PARTITION_TOKENS = 1 << 26
 _TASK_TOKENS = 1 << 23
@@ -37,7 +37,7 @@ def _digests(pack: Pack, level: str) -> np.ndarray:
     numbering, digests = _Numbering(level), bytearray()
     current, digest = 0, hashlib.sha256()
     for shard in pack.shards:
-        hashes = hash_spans(*spans_of(shard.words()["word"]))
+        hashes = word_hashes(shard)
         for fragments in shard.groups():
             values, numbers = hashes[fragments.ids].data, numbering.of(fragments)
             firsts = np.flatnonzero(np.diff(numbers, prepend=-1))

@@ -6,38 +6,28 @@ import numpy as np
 
 from wvcore.core import Record, Runner, UserError
 from wvcore.corpus.shards import CorpusStage, Pack, PackWriter, corpus_record, derived_record
-from wvcore.kernels.strings import hash_spans, spans_of
+from wvcore.corpus.shards.hashing import mix, places_in, run_hashes, word_hashes
+from wvcore.corpus.shards.profile import TextProfile
 
 # A plain text file is one document, however many articles it holds. Past this many tokens, each sentence decides alone.
 LONGEST_WHOLE_DOCUMENT = 5000
 
 
-def _mix(values: np.ndarray) -> np.ndarray:
-    """The finalizer of SplitMix64: each bit of the result depends on every bit given."""
-    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return values ^ (values >> np.uint64(31))
-
-
 def _sentences(pack: Pack) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(hash, length, document) of each sentence.
-
-    The hash is a sum over tokens of a hash of (word, position), so it is the same however shards and groups cut it.
-    """
+    """(hash, length, document) of each sentence. The hash is the same however shards and groups cut it."""
     parts, carried = [], 0
     for shard in pack.shards:
-        word_hashes = hash_spans(*spans_of(shard.words()["word"]))
+        hashes = word_hashes(shard)
         for fragments in shard.groups():
             bounds = fragments.sentence_offsets()
-            positions = np.arange(len(fragments.ids)) - np.repeat(bounds[:-1], np.diff(bounds))
+            positions = places_in(bounds)
             positions[: bounds[1]] += carried * fragments.continues[0]
             carried = positions[-1] + 1
-            token_hashes = _mix(word_hashes[fragments.ids] + positions.astype(np.uint64))
-            sums = np.add.reduceat(token_hashes, fragments.offsets[:-1])
+            sums = run_hashes(hashes[fragments.ids], positions, fragments.offsets[:-1])
             parts.append((sums, fragments.lengths, fragments.documents, fragments.continues))
     sums, lengths, documents, continues = map(np.concatenate, zip(*parts, strict=True))
     firsts = np.flatnonzero(~continues)
-    return _mix(np.add.reduceat(sums, firsts)), np.add.reduceat(lengths, firsts), documents[firsts]
+    return mix(np.add.reduceat(sums, firsts)), np.add.reduceat(lengths, firsts), documents[firsts]
 
 
 def _held_out_sentences(pack: Pack, share: float) -> np.ndarray:
@@ -67,6 +57,10 @@ class SplitStage(CorpusStage):
     def __init__(self, corpus: CorpusStage, share: float, held_out: bool) -> None:
         super().__init__("holdout" if held_out else "split", corpus.out, [corpus], {"holdout": share})
         self._corpus, self._share, self._held_out = corpus, share, held_out
+
+    def profile(self) -> TextProfile:
+        """Of both sides together. All copies of a line fall on one side, where the other would not show them."""
+        return self._corpus.profile()
 
     def build(self, runner: Runner) -> Record:
         whole = self._corpus.packs()

@@ -9,7 +9,6 @@ from wvcore.kernels.rows import fill_uniform
 from wvcore.models.glove.settings import GloveSettings
 from wvcore.models.glove.step import BIAS, BIAS_SQUARES, ROW_SQUARES
 from wvcore.models.glove.trainer import SIDES, GloveTrainer
-from wvcore.training.continuing import inherit
 from wvcore.training.interface import Fitted, TrainingJob
 from wvcore.training.loop import run_epochs
 
@@ -35,8 +34,9 @@ def _start_tables(trainer: GloveTrainer, views: dict[str, np.ndarray], tiling: T
     if job.start is not None:
         for name, view in views.items():
             by_id = view[positions]
-            inherit(by_id, job.vocabulary, job.start, name)
-            view[positions] = by_id
+            job.start.inherit(by_id, name)
+            # A word that was kept from another tool's file has no AdaGrad sums, and those start at 1.
+            view[positions] = np.maximum(by_id, 1) if name.endswith("squares") else by_id
 
 
 def fit(settings: GloveSettings, job: TrainingJob) -> Fitted:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from wvcore.core import Record
 from wvcore.training.interface import CountBasedSettings, IterativeSettings
 
 _X_MAX, _ALPHA, _RATE = 10.0, 0.75, 0.2
@@ -14,11 +15,18 @@ class GloveSettings(CountBasedSettings, IterativeSettings):
     always_keyed = "decay x_max alpha adagrad vectors"
     kind: Literal["glove"] = "glove"
     epochs: int = Field(15, ge=1, le=100_000)
+    new_weight: float = Field(2.0, ge=0, le=1e6)  # its rows move less than a window model's
     decay: bool = True
     x_max: float = Field(_X_MAX, gt=0, le=1e12)
     alpha: float = Field(_ALPHA, ge=0, le=4)
     adagrad: Literal["row", "coordinate"] = "row"
     vectors: Literal["sum", "word"] = "sum"
+
+    def without_effect(self) -> set[str]:
+        return CountBasedSettings.without_effect(self) | IterativeSettings.without_effect(self)
+
+    def shares_state_with(self, earlier: Record) -> bool:
+        return self.model_dump(include={"kind"} | self.model_fields_set & {"vectors"}).items() <= earlier.items()
 
     def default_rate(self) -> float:
         """Most cells have a count below 1, and are mostly noise. A lower `x_max` or `alpha` gives them more weight,

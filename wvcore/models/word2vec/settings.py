@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from wvcore.core import Stage
+from wvcore.core import Record, Stage
 from wvcore.text.ngrams import NgramScheme
 from wvcore.training.interface import IterativeSettings
 
@@ -15,6 +17,10 @@ if TYPE_CHECKING:
 
 Published = Literal["word", "centered", "half", "sum"]
 CONTEXT_WEIGHTS: dict[str | None, float] = {"half": 0.5, "sum": 1.0}
+WEIGHT_DECAY = 6.0
+_REPLAY = 0.125
+# A new word has only an update's few epochs to reach its length. So the rate is higher, and the decay is lower.
+_UPDATE_RATE, _UPDATE_DECAY = 2.5, 0.5  # as multiples of a full training's
 
 
 class WindowSettings(IterativeSettings):
@@ -39,7 +45,7 @@ class WindowSettings(IterativeSettings):
     @model_validator(mode="after")
     def _check_combinations(self) -> WindowSettings:
         if self.replay is not None and self.init_from is None:
-            raise ValueError("replay needs init_from, to tell old data from new")
+            raise ValueError("replay needs init_from, the earlier model")
         if self.vectors in CONTEXT_WEIGHTS and self.loss == "hierarchical":
             raise ValueError(f'vectors = "{self.vectors}" needs context vectors, and hierarchical softmax has none')
         return self
@@ -47,7 +53,33 @@ class WindowSettings(IterativeSettings):
     def without_effect(self) -> set[str]:
         noise = {"noise_power", "negatives"} if self.loss == "hierarchical" else set()
         # Replicas are merged by a rule that reads `negatives` under either loss.
-        return noise - {"negatives"} if self.distributed else noise | {"replicas", "merges"}
+        return super().without_effect() | (
+            noise - {"negatives"} if self.distributed else noise | {"replicas", "merges"}
+        )
+
+    @property
+    def rereads(self) -> bool:
+        return self.replay is not None
+
+    def for_update(self, counts: np.ndarray) -> WindowSettings | None:
+        full = self.epochs or self.default_epochs(float(counts.mean()))
+        epochs = max(1, math.ceil(full * (_REPLAY if self.replay is None else self.replay)))
+        # A Huffman tree follows the counts, so its nodes mean something else in every model and start from zero.
+        if epochs == full or self.loss == "hierarchical":
+            return None
+        rate = self.learning_rate or self.default_rate()
+        # A rate that the user has already raised is not raised past the limit for the default one.
+        rate = max(rate, min(rate * min(_UPDATE_RATE, full / epochs), self.default_rate() * _UPDATE_RATE))
+        decay = _UPDATE_DECAY * (WEIGHT_DECAY if self.weight_decay is None else self.weight_decay)
+        return self.model_copy(update={"epochs": epochs, "learning_rate": rate, "weight_decay": decay})
+
+    def shares_state_with(self, earlier: Record) -> bool:
+        ours = self.model_dump(include={"kind", "architecture", "loss", "vectors"}, exclude_none=True)
+        return ours.items() <= earlier.items()
+
+    def for_fine_tuning(self, earlier: Record | None) -> IterativeSettings:
+        """Decay would erase what only the earlier model knows."""
+        return super().for_fine_tuning(earlier).model_copy(update={"weight_decay": self.weight_decay or 0.0})
 
     @property
     def averaged(self) -> bool:

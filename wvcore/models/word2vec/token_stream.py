@@ -1,7 +1,7 @@
 """The token stream: row groups in a seeded order, mapped to the vocabulary and subsampled."""
 
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,36 +42,22 @@ def _units_of(shard: Shard, first_number: int, longest: int) -> list[Unit]:
 
 
 class Order:
-    """Which units each epoch visits, and in what order. Of the `old` packs' units it takes the `replay` share."""
+    """The order in which each epoch visits the units."""
 
-    def __init__(
-        self, packs: Sequence[Pack], seed: int, old: Collection[str] = (), replay: float = 1.0, longest: int = 1
-    ) -> None:
-        self._seed, self._replay = seed, replay
+    def __init__(self, packs: Sequence[Pack], seed: int, longest: int = 1) -> None:
+        self._seed, number = seed, 0
         self._by_shard: list[list[Unit]] = []
-        old_units, number = [], 0
-        for pack in packs:
-            for shard in pack.shards:
-                units = _units_of(shard, number, longest)
-                self._by_shard.append(units)
-                number += len(units)
-                if pack.key in old:
-                    old_units += [unit.number for unit in units]
-        self._count = number
-        self._old = np.random.default_rng(seed).permutation(np.array(old_units, np.int64))
+        for shard in (shard for pack in packs for shard in pack.shards):
+            self._by_shard.append(_units_of(shard, number, longest))
+            number += len(self._by_shard[-1])
         self.open_shards = max(2, _MAP_BYTES // max(8 * units[0].shard.word_count for units in self._by_shard))
 
     def units(self, epoch: int) -> list[Unit]:
-        wanted = np.ones(self._count, bool)
-        # Each epoch replays the next stretch of old units, so none repeats until all have had a turn. With no
-        # new unit, as when files were only deleted, it takes at least one.
-        replayed = max(int(np.ceil(self._replay * len(self._old))), int(len(self._old) == self._count))
-        wanted[np.roll(self._old, -epoch * replayed)[replayed:]] = False
         random = np.random.default_rng([self._seed, epoch])
         shards, ordered = random.permutation(len(self._by_shard)), []
         for start in range(0, len(shards), self.open_shards):
             pool = [unit for shard in shards[start : start + self.open_shards] for unit in self._by_shard[shard]]
-            ordered += [pool[index] for index in random.permutation(len(pool)) if wanted[pool[index].number]]
+            ordered += [pool[index] for index in random.permutation(len(pool))]
         return ordered
 
 

@@ -21,7 +21,7 @@ from wvcore.models.word2vec.token_stream import Unit
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.training.checkpoints import Checkpoints, Cursor
 from wvcore.training.interface import TrainingJob
-from wvcore.training.loop import Turn, check_result, end_epoch, plan_epoch, run_epochs
+from wvcore.training.loop import Turn, check_result, end_epoch, plan_epoch
 
 Planned = tuple[Unit, Turn]
 
@@ -131,8 +131,6 @@ def run_distributed(trainer: WindowTrainer, job: TrainingJob) -> list[float | No
 
     Afterwards `trainer.settings.replicas` is the number that trained.
     """
-    if not any(trainer.rounds(0)):
-        return run_epochs(job.name, trainer, 1, None)
     with tempfile.TemporaryDirectory(prefix="wvcore-") as scratch:
         rounds = _Rounds(trainer, job, job.checkpoints or Checkpoints(Location.of(scratch), 0, ""))
         log.info("train:%s: %d replicas", job.name, rounds.replicas)

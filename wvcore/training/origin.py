@@ -1,32 +1,13 @@
-"""`init_from`: finding the model that training starts from, and copying its rows."""
+"""`init_from`: finding the model that training starts from."""
 
-from collections.abc import Callable
 from functools import cached_property
 
-import numpy as np
-
 from wvcore.artifacts import Model, Versions, find_version, read_manifest, read_model
+from wvcore.artifacts.verification import verified
 from wvcore.core import Location, UserError
-from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.vectors import load
 
-
-def copy_rows(table: np.ndarray, rows: np.ndarray, read: Callable[[np.ndarray], np.ndarray]) -> None:
-    """table[rows[i]] = read(i) wherever rows[i] is not -1, for many i at a time."""
-    for start in range(0, len(rows), 1 << 14):
-        wanted = start + np.flatnonzero(rows[start : start + (1 << 14)] >= 0)
-        table[rows[wanted]] = read(wanted)
-
-
-def inherit(table: np.ndarray, vocabulary: Vocabulary, start: Model, state: str) -> None:
-    """Give each word that `start` knows its row of the named state array. New words keep their initial values.
-
-    A model without that state, such as another tool's vectors, lends its published vectors as "word" and no more.
-    """
-    if state == "word":
-        copy_rows(table, vocabulary.ids_of(start.words), start.trained_words)
-    elif state in start.state:
-        copy_rows(table, vocabulary.ids_of(start.words), start.state[state].__getitem__)
+_ALGORITHM_VERSION = 2  # as a stage's, for all that goes on from an earlier model
 
 
 class Origin:
@@ -49,16 +30,16 @@ class Origin:
     def identity(self) -> object:
         """Changes whenever the starting vectors do."""
         if self.version is not None:
-            return read_manifest(self.version)["files"]["vectors.npy"]["sha256"]
-        return self.place and self.place.identity()
+            return [_ALGORITHM_VERSION, read_manifest(self.version)["files"]["vectors.npy"]["sha256"]]
+        return self.place and [_ALGORITHM_VERSION, self.place.identity()]
 
     @cached_property
     def model(self) -> Model | None:
         if self.version is not None:
-            return read_model(self.version)
+            return verified(read_model(self.version))
         if self.place is None:
             return None
-        model = load(self.place.url).model
+        model = verified(load(self.place.url).model)
         self._check_dim(model.matrix.shape[1])
         return model
 

@@ -1,0 +1,109 @@
+"""An earlier model's rows: copied into a trainer's tables, and blended with what training made of them.
+
+A trainer knows nothing of which rows are new. It moves all of them at one rate, and each row then keeps only its
+share of that move: row = earlier + share * (trained - earlier). So this serves every kind of model, on any cluster.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from wvcore.artifacts import Model
+from wvcore.core import blocks_of
+from wvcore.corpus.vocabulary.word_counts import by_rank
+
+Read = Callable[[np.ndarray], np.ndarray]
+_BLOCK_ROWS = 1 << 14
+
+
+def _blend_rows(table: np.ndarray, earlier: np.ndarray, read: Read, shares: np.ndarray | float = 0.0) -> None:
+    """Wherever earlier[i] is not -1, set table[i] to read(earlier[i]) plus shares[i] of the difference from that."""
+    shares = np.broadcast_to(np.float32(shares), len(earlier)).reshape(-1, *[1] * (table.ndim - 1))
+    for block in blocks_of(len(earlier), _BLOCK_ROWS):
+        rows = block.start + np.flatnonzero(earlier[block] >= 0)
+        before = read(earlier[rows])
+        table[rows] = before + shares[rows] * (table[rows] - before)
+
+
+@dataclass(frozen=True)
+class Start:
+    """Rows are read in the orientation that `model` was published in, so what goes on from it needs no aligning."""
+
+    model: Model
+    rows: np.ndarray  # for each word of the present vocabulary, its row in `model`, or -1
+
+    def inherit(self, table: np.ndarray, state: str, shares: np.ndarray | float = 0.0) -> None:
+        """Give each known word its row of that state array, if there is one. New words keep their values."""
+        if read := self._reader(state):
+            _blend_rows(table, self.rows, read, shares)
+
+    def inherit_ngrams(self, table: np.ndarray, buckets: np.ndarray) -> None:
+        if ngrams := self.model.ngrams:
+            _blend_rows(table, _places_in(ngrams.buckets, buckets), self._rotated(self.model.trained_ngrams))
+
+    def blend(self, trained: Model, shares: np.ndarray, ngram_share: float) -> None:
+        """Take back, in place, all but each word's share of its move."""
+        _blend_rows(trained.matrix, self.rows, self.model.matrix.__getitem__, shares)
+        for name, table in trained.state_by_word.items():
+            if table.dtype != bool:
+                self.inherit(table, name, shares)
+        if trained.ngrams and (ngrams := self.model.ngrams):
+            earlier = _places_in(ngrams.buckets, trained.ngrams.buckets)
+            _blend_rows(trained.ngrams.matrix, earlier, ngrams.matrix.__getitem__, ngram_share)
+
+    def with_absent_words(self, trained: Model) -> Model:
+        """Add the earlier words and n-grams that the present corpus lacks, unchanged."""
+        earlier = self.model
+        absent = np.setdiff1d(np.arange(len(earlier.words)), self.rows)
+        words = pa.concat_arrays([one.cast(pa.string()) for one in (trained.words, earlier.words.take(absent))])
+        counts, rows = np.append(trained.counts, earlier.counts[absent]), np.append(self.rows, absent)
+        if earlier.counts.any():
+            order = by_rank(pa.table({"word": words, "count": counts, "at": np.arange(len(rows))}), None)[
+                "at"
+            ].to_numpy()
+        else:  # another tool's file has only the order of its words to show their frequency
+            counts, order = np.zeros_like(counts), np.argsort(np.where(rows < 0, len(rows), rows), kind="stable")
+        is_present = order < len(self.rows)
+        ours, theirs = np.where(is_present, order, -1), np.where(is_present, -1, rows[order])
+        state = {
+            name: _joined(table, ours, self._reader(name), theirs) for name, table in trained.state_by_word.items()
+        }
+        matrix, ngrams = _joined(trained.matrix, ours, earlier.matrix.__getitem__, theirs), trained.ngrams
+        if ngrams and earlier.ngrams:
+            buckets = np.union1d(ngrams.buckets, earlier.ngrams.buckets)
+            ours, theirs = _places_in(ngrams.buckets, buckets), _places_in(earlier.ngrams.buckets, buckets)
+            table = _joined(ngrams.matrix, ours, earlier.ngrams.matrix.__getitem__, theirs)
+            ngrams = replace(ngrams, buckets=buckets, matrix=table)
+        return Model(words.take(order), counts[order], matrix, trained.text, ngrams, trained.state | state)
+
+    def _reader(self, state: str) -> Read | None:
+        """A model with no state, such as another tool's file, lends its vectors as "word" and no more."""
+        if state == "word":
+            return self._rotated(self.model.trained_words)
+        if state not in self.model.state:
+            return None
+        read = self.model.state[state].__getitem__
+        return self._rotated(read) if state == "context" else read
+
+    def _rotated(self, read: Read) -> Read:
+        rotation = self.model.state.get("rotation")
+        return read if rotation is None else lambda rows: read(rows) @ rotation
+
+
+def _joined(table: np.ndarray, rows: np.ndarray, read: Read | None, earlier: np.ndarray) -> np.ndarray:
+    """Row i is table[rows[i]] or, where that is -1, read(earlier[i]). With nothing to read it is zero."""
+    joined = np.zeros((len(rows), *table.shape[1:]), table.dtype)
+    for block in blocks_of(len(rows), _BLOCK_ROWS):
+        is_ours = rows[block] >= 0
+        joined[block][is_ours] = table[rows[block][is_ours]]
+        if read:
+            joined[block][~is_ours] = read(earlier[block][~is_ours])
+    return joined
+
+
+def _places_in(rising: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each value's index in `rising`, or -1."""
+    places = np.searchsorted(rising, values)
+    return np.where(np.append(rising, -1)[places] == values, places, -1)

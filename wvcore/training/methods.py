@@ -1,0 +1,147 @@
+"""How a model with `init_from` is trained. What is new follows from the words' counts, never from the files' names.
+
+method      when                                        reads the corpus    a known word's share of its move
+update      the corpus is the earlier one, changed      a few times         how much its count has changed
+retrain     an update would be worse, or no cheaper     in full             all
+fine-tune   the corpus is other text                    in full             the new text's share of its count
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from wvcore.artifacts import Model
+from wvcore.core import Record, UserError
+from wvcore.core.records import as_dataclass
+from wvcore.corpus.shards.profile import TextProfile
+from wvcore.corpus.vocabulary.word_ids import Vocabulary
+from wvcore.training.earlier_rows import Start
+from wvcore.training.interface import IterativeSettings, ModelSettings
+from wvcore.training.request import Request, changed_settings
+
+_MEDIAN_SQUARED_NORMAL = 0.455
+_RAREST_COUNT = 5  # assumed for the last word of a file that has no counts
+
+
+@dataclass(frozen=True)
+class Method:
+    name: Literal["retrain", "update", "fine-tune"]
+    reason: str | None
+    settings: ModelSettings
+    start: Start | None = None
+    shares: np.ndarray | None = None  # by word: how much of its move is kept; None keeps all
+    ngram_share: float = 1.0
+    counts: np.ndarray | None = None  # to store, if not the corpus's
+    keeps_vocabulary: bool = False
+    since_retrain: Record = field(default_factory=dict)  # of an update: "retrain", "updates" and "change"
+
+    def finish(self, trained: Model) -> Model:
+        if self.start is None:
+            return trained
+        if self.shares is not None:
+            self.start.blend(trained, self.shares, self.ngram_share)
+        if self.counts is not None:
+            trained = replace(trained, counts=self.counts)
+        return self.start.with_absent_words(trained) if self.keeps_vocabulary else trained
+
+    def to_record(self) -> Record:
+        """For the manifest's "training"."""
+        continued = None
+        if self.start:
+            inherited = int((self.start.rows >= 0).sum())
+            absent = "kept_words" if self.keeps_vocabulary else "dropped_words"
+            continued = {"inherited_words": inherited, "new_words": len(self.start.rows) - inherited}
+            continued |= {absent: len(self.start.model.words) - inherited} | self.since_retrain
+        return {"method": self.name, "reason": self.reason, "continued": continued}
+
+
+def changed_shares(before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, float]:
+    """From each word's two counts: (the share of its evidence that has changed, that share for the whole corpus).
+
+    Where text is replaced, a frequent word's gains and losses cancel. They still show as scatter: if a share t is
+    drawn anew, the difference of two counts has t times their sum as its variance.
+    """
+    shares = np.abs(now - before) / np.maximum(now, before)
+    expected = before * (now.sum() / max(before.sum(), 1))
+    replaced = np.median((now - expected) ** 2 / (now + expected)) / _MEDIAN_SQUARED_NORMAL
+    return shares, float(min(1.0, max(shares.mean(), replaced)))
+
+
+def choose_method(request: Request, vocabulary: Vocabulary) -> Method:
+    settings, origin = request.settings, request.origin
+    if origin is None:
+        return Method("retrain", None, settings)
+    if origin.model is None:
+        return Method("retrain", "there is no promoted version to go on from", settings)
+    assert isinstance(settings, IterativeSettings)
+    earlier, start = origin.model, _start(settings, origin.model, vocabulary)
+    before = np.where(start.rows >= 0, earlier.counts[start.rows], 0)
+    shares, change = changed_shares(before, vocabulary.counts)
+    rereads = (origin.is_own or settings.rereads) and "settings" in earlier.manifest and earlier.counts.any()
+    if settings.freeze or not rereads or (request.keeps_vocabulary and change > settings.max_change):
+        return _fine_tuning(request, settings, start, vocabulary)
+
+    last = earlier.manifest["training"].get("continued") or {}
+    since = {
+        "retrain": last.get("retrain", earlier.manifest["version"]),
+        "updates": last.get("updates", 0) + 1,
+        "change": last.get("change", 0) + change,
+    }
+    short = settings.for_update(vocabulary.counts)
+    reason = _reason_to_retrain(request, settings, earlier, since) or (
+        None if short else "an update would cost as much"
+    )
+    if reason or not short:
+        # Words that the corpus lacks can only be kept in the earlier space, so training then starts from its rows.
+        keeps = request.keeps_vocabulary
+        return Method("retrain", reason, settings, start if keeps else None, keeps_vocabulary=keeps)
+    reason = f"{change:.1%} has changed since {earlier.manifest['version']}"
+    # A word's contexts change with the rest of the corpus, also where its own count does not.
+    shares = np.minimum(shares + change, 1)
+    return Method("update", reason, short, start, shares, min(2 * change, 1), None, request.keeps_vocabulary, since)
+
+
+def _start(settings: IterativeSettings, earlier: Model, vocabulary: Vocabulary) -> Start:
+    ids, rows = vocabulary.ids_of(earlier.words), np.full(len(vocabulary), -1)
+    rows[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
+    if not settings.shares_state_with(earlier.manifest.get("settings") or {}):
+        earlier = replace(earlier, state={})
+    if earlier.ngrams and earlier.ngrams.scheme != getattr(settings, "ngram_scheme", None):
+        earlier = replace(earlier, ngrams=None)
+    return Start(earlier, rows)
+
+
+def _reason_to_retrain(request: Request, settings: IterativeSettings, earlier: Model, since: Record) -> str | None:
+    version, changed = earlier.manifest["version"], changed_settings({"asked": request.asked}, earlier.manifest)
+    if changed is None:
+        return f"{version} does not record the settings that it was asked for"
+    if changed:
+        return f"{', '.join(changed)} changed since {version}"
+    if since["change"] > settings.max_change:
+        return f"{since['change']:.0%} has changed since {since['retrain']}, over max_change = {settings.max_change:g}"
+    profile = earlier.manifest.get("text")
+    if profile and request.corpus.profile().distance(as_dataclass(TextProfile, profile)) > settings.max_change:
+        return f"the text's repetition or association is far from that of {version}"
+    return None
+
+
+def _fine_tuning(request: Request, settings: IterativeSettings, start: Start, vocabulary: Vocabulary) -> Method:
+    earlier, known, now = start.model, start.rows >= 0, vocabulary.counts
+    if not known.any():
+        raise UserError(
+            f"{request.name} shares no word with its init_from. Check that both were tokenized alike, or drop it."
+        )
+    # Without counts, Zipf's law gives the least that the words' order allows.
+    ranks = np.arange(1, len(earlier.words) + 1)
+    evidence = earlier.counts if earlier.counts.any() else _RAREST_COUNT * len(ranks) // ranks
+    before = np.where(known, evidence[start.rows], 0)
+    # The new text is what the user cares for, so however little there is, it weighs `new_weight` times the earlier.
+    weighted = now * max(1.0, settings.new_weight * evidence.sum() / now.sum())
+    shares, ngram_share = weighted / (weighted + before), float(weighted.sum() / (weighted.sum() + evidence.sum()))
+    reason = f"{known.sum():,} of the corpus's {len(now):,} words were known"
+    if settings.freeze:
+        shares, ngram_share, reason = np.zeros(len(now)), 0.0, f"{reason}, and are frozen"
+    tuned = settings.for_fine_tuning(earlier.manifest["settings"] if earlier.state else None)
+    keeps = request.keeps_vocabulary
+    return Method("fine-tune", reason, tuned, start, shares, ngram_share, now + before if keeps else None, keeps)
