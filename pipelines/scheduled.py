@@ -25,7 +25,7 @@ def _fire(run_file: str) -> Summary:
     settings = load_settings(run_file)
     turn = taking_turns(Location.of(settings.out), fingerprint(str(Location.of(run_file))))
     with deadline_after_signal(), turn, SparkRunner(settings.spark, settings.threads) as runner:
-        plan = partial(SparkRun, settings, runner)
+        plan = partial(SparkRun, settings, runner, unattended=True)
         with as_task("plan", plan, Censor(settings), runner.stop) as run:
             return run_as_tasks(run)
 

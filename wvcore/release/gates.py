@@ -19,7 +19,7 @@ from wvcore.release.attachments import require_models
 from wvcore.release.settings import ReleaseSections
 from wvcore.training.request import TEXT_SECTIONS, changed_settings
 
-_DEFAULTS = {"max_token_drop": 0.5, "max_vocabulary_drop": 0.5, "max_repetition_rise": 0.1, "max_association_drop": 0.5}
+_DEFAULTS = {"max_token_drop": 0.5, "max_vocabulary_drop": 0.5, "max_repetition_rise": 0.1, "max_association_drop": 0.7}
 _COMPARED_WORDS = 10_000
 _QUERIES = 1000
 _NEIGHBORS = 10

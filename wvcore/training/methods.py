@@ -1,7 +1,7 @@
 """How a model with `init_from` is trained. What is new follows from the words' counts, never from the files' names.
 
 method      when                                        reads the corpus    a known word's share of its move
-update      the corpus is the earlier one, changed      a few times         how much its count has changed
+update      the corpus is the earlier one, changed      a few times         how much its count has changed lately
 retrain     an update would be worse, or no cheaper     in full             all
 fine-tune   the corpus is other text                    in full             the new text's share of its count
 """
@@ -21,6 +21,7 @@ from wvcore.training.interface import IterativeSettings, ModelSettings
 from wvcore.training.request import Request, changed_settings
 
 _MEDIAN_SQUARED_NORMAL = 0.455
+_CARRIED = 0.75  # of a word's share, from one update to the next
 _RAREST_COUNT = 5  # assumed for the last word of a file that has no counts
 
 
@@ -34,6 +35,7 @@ class Method:
     ngram_share: float = 1.0
     counts: np.ndarray | None = None  # to store, if not the corpus's
     keeps_vocabulary: bool = False
+    state: dict[str, np.ndarray] = field(default_factory=dict)  # to store besides the trainer's
     since_retrain: Record = field(default_factory=dict)  # of an update: "retrain", "updates" and "change"
 
     def finish(self, trained: Model) -> Model:
@@ -41,8 +43,8 @@ class Method:
             return trained
         if self.shares is not None:
             self.start.blend(trained, self.shares, self.ngram_share)
-        if self.counts is not None:
-            trained = replace(trained, counts=self.counts)
+        counts = trained.counts if self.counts is None else self.counts
+        trained = replace(trained, counts=counts, state=trained.state | self.state)
         return self.start.with_absent_words(trained) if self.keeps_vocabulary else trained
 
     def to_record(self) -> Record:
@@ -88,18 +90,19 @@ def choose_method(request: Request, vocabulary: Vocabulary) -> Method:
         "updates": last.get("updates", 0) + 1,
         "change": last.get("change", 0) + change,
     }
-    short = settings.for_update(vocabulary.counts)
-    reason = _reason_to_retrain(request, settings, earlier, since) or (
-        None if short else "an update would cost as much"
-    )
-    if reason or not short:
+    keeps, short = request.keeps_vocabulary, settings.for_update(vocabulary.counts)
+    if (reason := _reason_to_retrain(request, settings, earlier, since)) or short is None:
+        reason = reason or "with these settings, an update would be worse or no cheaper"
         # Words that the corpus lacks can only be kept in the earlier space, so training then starts from its rows.
-        keeps = request.keeps_vocabulary
         return Method("retrain", reason, settings, start if keeps else None, keeps_vocabulary=keeps)
-    reason = f"{change:.1%} has changed since {earlier.manifest['version']}"
+
+    # One update is too short to learn a new word well, so most of a share is carried over to the next.
+    start.inherit(unsettled := np.zeros(len(vocabulary), np.float32), "unsettled")
+    unsettled = np.minimum(shares + _CARRIED * unsettled, 1).astype(np.float32)
     # A word's contexts change with the rest of the corpus, also where its own count does not.
-    shares = np.minimum(shares + change, 1)
-    return Method("update", reason, short, start, shares, min(2 * change, 1), None, request.keeps_vocabulary, since)
+    shares, ngram_share = np.minimum(unsettled + change, 1), min(2 * change, 1)
+    reason = f"{change:.1%} has changed since {earlier.manifest['version']}"
+    return Method("update", reason, short, start, shares, ngram_share, None, keeps, {"unsettled": unsettled}, since)
 
 
 def _start(settings: IterativeSettings, earlier: Model, vocabulary: Vocabulary) -> Start:

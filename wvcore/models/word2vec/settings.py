@@ -20,7 +20,7 @@ CONTEXT_WEIGHTS: dict[str | None, float] = {"half": 0.5, "sum": 1.0}
 WEIGHT_DECAY = 6.0
 _REPLAY = 0.125
 # A new word has only an update's few epochs to reach its length. So the rate is higher, and the decay is lower.
-_UPDATE_RATE, _UPDATE_DECAY = 2.5, 0.5  # as multiples of a full training's
+_UPDATE_RATE, _UPDATE_DECAY = 2.0, 0.6  # as multiples of a full training's
 
 
 class WindowSettings(IterativeSettings):
