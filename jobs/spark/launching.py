@@ -6,15 +6,15 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import tomli_w
 
-from jobs.spark.session import launch_environment, public_options, spark_options
+from jobs.spark.session import launch_environment, public_options, spark_options, temporary_files_in
 from jobs.spark.shipping import libraries, write_libraries, write_package
 from wvcore.core import Location, Record, Stage, UserError, WvError
+from wvcore.core.scratch import scratch_folder
 from wvcore.run.executor import package_files
 from wvcore.run.settings import RunSettings
 
@@ -43,16 +43,17 @@ class Submission:
 
     def run(self) -> tuple[int, Record | None]:
         """The exit status, and the result if the driver ran here. Spark's output all goes to standard error."""
-        with tempfile.NamedTemporaryFile(prefix="wvcore-result-") as file:
-            parent = ["--exit-with", str(os.getpid())]
-            command = self.command if self.remote_driver else [*self.command, "--result", file.name, *parent]
-            environment = os.environ | self.environment
+        with scratch_folder("driver") as scratch:
+            file, parent = scratch / "result.json", ["--exit-with", str(os.getpid())]
+            file.touch()
+            command = self.command if self.remote_driver else [*self.command, "--result", str(file), *parent]
+            environment = os.environ | self.environment | temporary_files_in(scratch)
             with subprocess.Popen(command, env=environment, stdout=sys.__stderr__, stdin=subprocess.DEVNULL) as process:
                 try:
                     status = process.wait()
                 finally:
                     process.terminate()
-            result = json.loads(file.read() or "null")
+            result = json.loads(file.read_text() or "null")
         if result and "error" in result:
             raise (UserError if status == UserError.exit_status else WvError)(result["error"])
         return status, result
@@ -127,8 +128,8 @@ def prepare(settings: RunSettings, folder: Path, pack: bool = False, until: str 
 
 def submit_stage(settings: RunSettings, stage: Stage) -> None:
     """Make one stage in a Spark application of its own. The stage's manifest, not the exit status, shows success."""
-    with tempfile.TemporaryDirectory(prefix="wvcore-submit-") as folder:
-        status, _ = prepare(settings, Path(folder), until=stage.name).run()
+    with scratch_folder("submit") as folder:
+        status, _ = prepare(settings, folder, until=stage.name).run()
     if not stage.done():
         raise WvError(
             f"spark-submit ended with status {status}, and {stage.name} is not in {stage.location}. See its log above. "

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
 
 _ATTEMPTS = 3
+_SOCKET_FOLDER = "spark.python.unix.domain.socket.dir"
+_LONGEST_SOCKET_FOLDER = 60  # a socket's path may be only 103 bytes long on macOS, and Spark's names take 43
 _EVERYWHERE = {
     "spark.app.name": "wvcore",
     "spark.log.level": "WARN",
@@ -37,7 +39,7 @@ _LOCAL = {
     "spark.driver.maxResultSize": "0",
     # Over TCP each task waits tens of milliseconds for a delayed acknowledgement.
     "spark.python.unix.domain.socket.enabled": "true",
-    "spark.python.unix.domain.socket.dir": "/tmp",  # a socket's path may be only 107 bytes long
+    _SOCKET_FOLDER: "/tmp",
 }
 
 
@@ -70,6 +72,15 @@ def launch_environment(options: Mapping[str, str], scratch: Path) -> dict[str, s
         "JAVA_HOME": java_home(scratch) or "",
     }
     return environment | ({"SPARK_LOCAL_IP": "127.0.0.1"} if is_local(options["spark.master"]) else {})
+
+
+def temporary_files_in(scratch: Path) -> dict[str, str]:
+    """The variable that makes the driver's JVM keep its blocks and unpacked libraries in `scratch`.
+
+    The user's own `java.io.tmpdir` and `spark.local.dir` still win.
+    """
+    escaped = str(scratch).replace("\\", "\\\\").replace('"', '\\"')
+    return {"SPARK_SUBMIT_OPTS": f'"-Djava.io.tmpdir={escaped}" {os.environ.get("SPARK_SUBMIT_OPTS", "")}'}
 
 
 @contextmanager
@@ -110,7 +121,8 @@ def _launch(options: Mapping[str, str], scratch: Path, verbose: bool) -> Any:
             'A driver in cluster mode has to be submitted. Use `wv submit`, or set spark.launch = "submit".'
         )
     conf = SparkConf(loadDefaults=False).setAll(list(public_options(options).items()))
-    with open(scratch / "spark.log", "ab") as log, _exported(launch_environment(options, scratch)):
+    environment = launch_environment(options, scratch) | temporary_files_in(scratch)
+    with open(scratch / "spark.log", "ab") as log, _exported(environment):
         output = sys.__stderr__ if verbose else log
         try:
             return launch_gateway(conf, {"stdout": output, "stderr": output})
@@ -126,6 +138,8 @@ def start_spark(settings: SparkSettings, threads: int, scratch: Path, verbose: b
     from pyspark.errors import PySparkException
 
     options = spark_options(settings, threads, _given_to_spark_submit() if _under_spark_submit() else {})
+    if options.get(_SOCKET_FOLDER) == _LOCAL[_SOCKET_FOLDER] and len(bytes(scratch)) <= _LONGEST_SOCKET_FOLDER:
+        options[_SOCKET_FOLDER] = str(scratch)
     gateway = SparkContext._gateway or _launch(options, scratch, verbose)
     try:
         sc = SparkContext(conf=SparkConf(loadDefaults=False).setAll(list(options.items())), gateway=gateway)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import tempfile
 import threading
 import time
 import uuid
@@ -21,6 +20,7 @@ from jobs.spark.shipping import write_package
 from wvcore.core import Location, UserError, WvError, track
 from wvcore.core.machine import usable_cpus
 from wvcore.core.runner import TASK_CPUS, Item, Merge, Result, Split
+from wvcore.core.scratch import scratch_folder
 from wvcore.run import executor
 from wvcore.run.settings import SparkSettings, is_local
 
@@ -56,7 +56,7 @@ class SparkRunner:
         self._starting: Future[SparkContext] | None = None
         self._shared: dict[Location, bool] = {}  # whether tasks write there
         self._requirements: executor.Requirements | None = None
-        self._probes = ExitStack()
+        self._probes, self._scratch = ExitStack(), ExitStack()
         self.seconds_waited = 0.0  # by stages, for Spark to finish starting
 
     def __enter__(self) -> SparkRunner:
@@ -68,16 +68,14 @@ class SparkRunner:
     def start(self) -> None:
         """Begin starting Spark and its workers, and return at once."""
         if self._starting is None:
-            self._scratch = tempfile.TemporaryDirectory(prefix="wvcore-spark-", ignore_cleanup_errors=True)
-            self._starting = _in_background(self._start_and_warm_up)
+            scratch = self._scratch.enter_context(scratch_folder("spark"))
+            self._starting = _in_background(partial(self._start_and_warm_up, scratch))
 
     def stop(self) -> None:
         starting, self._starting, self._requirements = self._starting, None, None
-        with self._probes:
-            if starting is not None:
-                if starting.exception() is None:
-                    stop_spark(starting.result())
-                self._scratch.cleanup()
+        with self._probes, self._scratch:
+            if starting is not None and starting.exception() is None:
+                stop_spark(starting.result())
 
     def require_shared(self, written: Location, read: Iterable[Location] = ()) -> None:
         """Name the folder that tasks write, and files that they read. An executor that lacks them refuses tasks."""
@@ -129,8 +127,7 @@ class SparkRunner:
         blocks.cleanShuffleDependencies()
         return results
 
-    def _start_and_warm_up(self) -> SparkContext:
-        scratch = Path(self._scratch.name)
+    def _start_and_warm_up(self, scratch: Path) -> SparkContext:
         sc = start_spark(self._settings, self._threads, scratch, self._verbose)
         try:
             if is_local(str(sc.master)):

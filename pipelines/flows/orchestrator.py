@@ -5,7 +5,6 @@ import os
 import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from wvcore.core import Location, UserError, WvError
 from wvcore.core.locks import locked
+from wvcore.core.scratch import scratch_folder
 
 _STARTUP_SECONDS = 300
 _PRIVATE = {
@@ -74,7 +74,7 @@ def own_server(scheduling: bool = False, verbose: bool = False, port: int = 0) -
 
     # Two servers that migrate one new database at the same time break it.
     migrating = locked(Location.of(get_current_settings().home) / ".wvcore-start.lock")
-    with tempfile.NamedTemporaryFile(prefix="wvcore-prefect-") as log:
+    with scratch_folder("prefect") as scratch, open(scratch / "server.log", "wb") as log:
         with migrating:
             with _listen(port) as listener:
                 port, mode = listener.getsockname()[1], "scheduling" if scheduling else "embedded"

@@ -5,13 +5,12 @@ The cache lasts for one `disk_cache` block, during which the files it holds neve
 
 import os
 import shutil
-import tempfile
 import threading
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
 import pyarrow as pa
@@ -19,6 +18,7 @@ from pydantic import Field
 
 from wvcore.core.errors import UserError
 from wvcore.core.location import Location
+from wvcore.core.scratch import scratch_folder
 from wvcore.core.section import Section
 
 FILES_AHEAD = 4
@@ -114,13 +114,14 @@ def disk_cache(settings: StorageSettings) -> Iterator[None]:
         yield
         return
     parent = settings.cache_folder and os.path.expanduser(settings.cache_folder)
+    scratch = ExitStack()
     try:
         if parent:
             os.makedirs(parent, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix="wvcore-cache-", dir=parent, ignore_cleanup_errors=True)
+        folder = str(scratch.enter_context(scratch_folder("cache", parent)))
     except OSError as error:
         raise UserError(f"Cannot write to {error.filename}: {error.strerror}. Change storage.cache_folder.") from None
-    with scratch as folder:
+    with scratch:
         entry = DiskCache(folder, min(int(settings.cache_gb * 1e9), shutil.disk_usage(folder).free // 2)), settings
         _active.append(entry)
         try:

@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import stat
-import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from wvcore.core.errors import UserError
+from wvcore.core.scratch import scratch_folder
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 # A password may hold / or @. Before @ in an Azure URL stands the container, and after : may stand a port.
@@ -179,8 +179,8 @@ class Location:
     def create(self) -> Iterator[IO[bytes]]:
         """Write a file that appears whole or not at all: by rename where there is one, or else by one upload."""
         if not self.is_local:
-            with tempfile.NamedTemporaryFile() as spool:
-                yield spool.file
+            with scratch_folder("upload") as folder, open(folder / "spool", "w+b") as spool:
+                yield spool
                 spool.flush()
                 self._upload(spool.name)
             return

@@ -1,13 +1,13 @@
 """`wvcore.train`: a run in this process and in a temporary folder, as far as the trained model."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from wvcore.core import LocalRunner, Location, UserError
+from wvcore.core.scratch import scratch_folder
 from wvcore.corpus.tokenizing.from_memory import MemoryStage
 from wvcore.run.execution import Run
 from wvcore.run.run_file import run_settings
@@ -40,8 +40,8 @@ def train(texts: Iterable[str] | Iterable[Sequence[str | int]], kind: str = "sgn
     table = {key: settings.pop(key) for key in _TOP_LEVEL if key in settings}
     table["vocab"] = {key: settings.pop(key) for key in _VOCABULARY if key in settings}
     table["models"] = {kind: settings | {"kind": kind}}
-    with tempfile.TemporaryDirectory(prefix="wvcore-") as out:
-        checked = run_settings(table | {"out": out})
+    with scratch_folder("train") as out:
+        checked = run_settings(table | {"out": str(out)})
         corpus = MemoryStage(Location.of(out), texts, make_tokenizer(checked.tokenizer))
         with Run(checked, LocalRunner(checked.threads), corpus=corpus) as run:
             trained = run.plan.publishing[kind].candidate.trained

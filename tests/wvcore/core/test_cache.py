@@ -65,7 +65,7 @@ def test_the_budget_holds_and_interleaved_reads_do_not_thrash(files, downloads, 
         for file in plan:
             assert read(file) == file.read_bytes()
             [folder] = tmp_path.iterdir()
-            assert 1000 * len(list(folder.iterdir())) <= budget
+            assert 1000 * len(list(folder.glob("[!.]*"))) <= budget
     assert max(downloads.values(), default=0) == (budget >= 1000)
 
 
