@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
+from wvcore.core.digests import FileState, digests_of
 from wvcore.core.errors import UserError
 from wvcore.core.scratch import scratch_folder
 
@@ -24,17 +25,8 @@ _USER = re.compile(r"(?<=://)(?<!abfs://)(?<!abfss://)(?:[^/@:\s]+:(?!\d*/)[^@\s
 _QUERY = re.compile(r"(https?://[^\s?]*|://[^\s?]*(?=\?[^\s/]*=))\?[^\s'\"]*")
 _BUFFER_BYTES = 4 << 20
 # What the stores' drivers call a file's tag or time, the most reliable first.
-_STAMPS = (
-    "ETag",
-    "etag",
-    "generation",
-    "mtime",
-    "LastModified",
-    "Last-Modified",
-    "last_modified",
-    "updated",
-    "created",
-)
+TAGS = ("ETag", "etag", "generation")
+_TIMES = ("mtime", "LastModified", "Last-Modified", "last_modified", "updated", "created")
 
 
 def is_url(name: str) -> bool:
@@ -46,9 +38,14 @@ def without_secrets(text: str) -> str:
     return _QUERY.sub(r"\1", _USER.sub("", text)) if "://" in text else text
 
 
+def stamp_field(description: dict[str, Any]) -> str | None:
+    return next((field for field in (*TAGS, *_TIMES) if description.get(field)), None)
+
+
 def stamp_of(description: dict[str, Any]) -> str:
-    """Changes when a file's content does. If its store gives no tag or time, it always changes, to be safe."""
-    return next((str(description[key]) for key in _STAMPS if description.get(key)), "") or os.urandom(8).hex()
+    """A file's tag or time. If its store gives neither, the stamp always changes, to be safe."""
+    field = stamp_field(description)
+    return str(description[field]) if field else os.urandom(8).hex()
 
 
 @dataclass(frozen=True, order=True)
@@ -119,7 +116,10 @@ class Location:
         return os.path.exists(self.url) if self.is_local else self.describe()["type"] != "missing"
 
     def describe(self) -> dict[str, Any]:
-        """As fsspec's `info`: the "type", which may be "missing", the "size", and what `stamp_of` reads."""
+        """As fsspec's `info`: the "type", which may be "missing", the "size", and what `stamp_of` reads.
+
+        A local file has "ctime_ns" if that differs from its mtime. Its digest must then stand in for its stamp.
+        """
         try:
             if not self.is_local:
                 with self.on_store() as (store, path):
@@ -128,12 +128,16 @@ class Location:
         except (FileNotFoundError, NotADirectoryError):
             return {"type": "missing"}
         kind = "directory" if stat.S_ISDIR(status.st_mode) else "file" if stat.S_ISREG(status.st_mode) else "other"
-        return {"type": kind, "size": status.st_size, "mtime": status.st_mtime_ns or "0"}
+        ctime = {} if status.st_ctime_ns == status.st_mtime_ns else {"ctime_ns": status.st_ctime_ns}
+        return {"type": kind, "size": status.st_size, "mtime": status.st_mtime_ns or "0", **ctime}
 
     def identity(self) -> list[object]:
         """Stands for a file's content in a key."""
         description = self.describe()
-        return [str(self), description["size"], stamp_of(description)]
+        size, stamp = description["size"], stamp_of(description)
+        if "ctime_ns" in description:
+            (stamp,) = digests_of([FileState(self.url, size, description["ctime_ns"])]).values()
+        return [str(self), size, stamp]
 
     def is_file(self) -> bool:
         return os.path.isfile(self.url) if self.is_local else self.describe()["type"] == "file"

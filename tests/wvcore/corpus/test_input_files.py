@@ -30,6 +30,49 @@ def test_what_is_passed_over_is_listed(tmp_path):
     assert build([tmp_path, tmp_path / ".hidden"]).lines == ["h", "a"]
 
 
+UNFINISHED = ["x.txt.tmp", "x.TMP", "x.txt.tmp.4711", "x.part", "x.partial", "x.crdownload", "x.inprogress"]
+UNFINISHED += ["x.filepart", "x.txt._COPYING_", "x.txt_.gstmp", "#x.txt#", ".x.txt.Gq3xZ1", "day_$folder$", "_tmp.0_0"]
+
+
+def test_unfinished_files_are_passed_over_unless_they_are_asked_for(tmp_path):
+    real = ["corpus.part1", "part-00000", "x.part.txt", "x.tmp.txt", "tmp/x.txt", "counterpart", "x.template"]
+    for name in [*UNFINISHED, *real]:
+        saved(tmp_path / name, "real" if name in real else "half")
+    built = build(tmp_path)
+    assert built.counts == {"real": len(real)} and built.summary["files_passed_over"] == len(UNFINISHED)
+    assert build(tmp_path / "x.txt.tmp").lines == build(tmp_path / "*.part").lines == ["half"]
+
+    saved(tmp_path / "_temporary/0/x.txt", "half")
+    assert build(tmp_path / "**/x.txt").lines == ["real"]
+    assert build(tmp_path / "_temporary/*/*").lines == ["half"]
+
+
+@pytest.mark.parametrize("store", ["", "local://"])
+@pytest.mark.parametrize("inside", ["", "/data", "/data/day=1", "/data/*/*.parquet", "/**/*.parquet", "/*"])
+@pytest.mark.parametrize(
+    "log",
+    [
+        "metadata/v2.metadata.json",
+        "metadata/00001-9c12d441-03fe-4693-9a96-a0705ddf69c1.gz.metadata.json",
+        "_delta_log/00000000000000000000.json",
+        ".hoodie/hoodie.properties",
+    ],
+)
+def test_no_part_of_a_versioned_table_is_taken_for_a_folder_of_files(tmp_path, log, inside, store):
+    saved(tmp_path / log, "{}")
+    saved(tmp_path / "data/day=1/old.parquet", "")
+    with pytest.raises(UserError, match=f"{tmp_path} is a versioned table.*corpus.table"):
+        build(f"{store}{tmp_path}{inside}")
+
+
+def test_a_tables_file_may_be_named_and_other_metadata_makes_no_table(tmp_path):
+    saved(tmp_path / "metadata/books.metadata.json", "{}")
+    file = saved(tmp_path / "data/part-0", "a")
+    assert build(file.parent).lines == ["a"]
+    saved(tmp_path / "metadata/v1.metadata.json", "{}")
+    assert build(file).lines == ["a"]
+
+
 def test_output_inside_the_input_is_not_read(tmp_path):
     saved(tmp_path / "a.txt", "a")
     first = build(tmp_path, out=tmp_path / "out")

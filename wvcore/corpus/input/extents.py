@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wvcore.core import ceil_div, fingerprint
+from wvcore.core.digests import FileState, digests_of
+from wvcore.core.output_folder import SAVED_TABLE
 from wvcore.corpus.input.listing import InputFile
 from wvcore.corpus.input.streams import compression_by_name
 
@@ -26,10 +28,6 @@ class Extent:
         return self.stop - self.start == self.file.size
 
     @property
-    def key(self) -> str:
-        return fingerprint(str(self.file), self.file.size, self.file.stamp, self.file.named, self.start, self.stop)
-
-    @property
     def text_bytes(self) -> int:
         """A guess, for an archive."""
         expansion = _USUAL_EXPANSION if compression_by_name(self.file.location.name) else 1
@@ -42,6 +40,22 @@ def extents_of(files: Sequence[InputFile]) -> list[Extent]:
         count = 1 if compression_by_name(file.location.name) else max(1, ceil_div(file.size, PACK_BYTES))
         extents += [Extent(file, file.size * part // count, file.size * (part + 1) // count) for part in range(count)]
     return extents
+
+
+def keys_of(extents: Sequence[Extent]) -> dict[Extent, str]:
+    """Each changes when its file's content does. Files whose mtime cannot show that may have to be read."""
+    doubtful = {
+        file: FileState(file.location.url, file.size, file.seen.ctime_ns)
+        for file in (extent.file for extent in extents)
+        # A saved partition of a Spark table has its digest in its name.
+        if file.seen and file.seen.ctime_ns and not SAVED_TABLE.fullmatch(file.location.name)
+    }
+    digests, keys = digests_of(doubtful.values()), {}
+    for extent in extents:
+        file = extent.file
+        stamp = digests[doubtful[file]] if file in doubtful else file.stamp
+        keys[extent] = fingerprint(str(file), file.size, stamp, file.named, extent.start, extent.stop)
+    return keys
 
 
 def group_extents(extents: Sequence[Extent]) -> list[list[Extent]]:

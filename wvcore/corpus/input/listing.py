@@ -10,12 +10,21 @@ from typing import Any
 from wvcore.core import Location, UserError
 from wvcore.core.location import stamp_of
 from wvcore.core.output_folder import WRITTEN_BY_RUNS
+from wvcore.corpus.input.changes import InputChangedError, Sighting
+from wvcore.corpus.input.versioned_tables import may_be_table_data, refuse_enclosing_table, refuse_table_log
 
 _CHECKSUMS = re.compile(r"(\.(crc|md5|sha\d*(sum)?)|^(md5|sha\d+)sums(\.txt)?)$", re.IGNORECASE)
-_MARKERS = re.compile(r"_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+|_MACOSX|_pycache__)$")
+_MARKERS = re.compile(
+    r"_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+|_MACOSX|_pycache__)$|.*_\$folder\$$"
+)
+# What downloads, copies and editors call a file until it is whole. rsync's and Vim's are hidden files.
+_UNFINISHED = re.compile(
+    r"\.(te?mp|tmp[-._]?\d+|part|partial|filepart|(cr|op)?download|in-?progress|incomplete|_COPYING_|gstmp|aria2|swp)$"
+    r"|\.inprogress\.[0-9a-f-]{36}$|^(#.*#$|~\$|_tmp\.)",
+    re.IGNORECASE,
+)
 _NOTES = re.compile(r"(readme|licen[cs]e|copying|notice)(\.(md|txt|rst))?$", re.IGNORECASE)
 _TABLES = re.compile(r"\.(parquet|jsonl|ndjson|json|csv|tsv)(\.\w+)?$", re.IGNORECASE)
-_TABLE_LOGS = ("_delta_log", ".hoodie")
 
 
 def shown(location: Location) -> str:
@@ -27,11 +36,19 @@ def shown(location: Location) -> str:
 class InputFile:
     location: Location
     size: int
-    stamp: str  # changes when the content does
+    stamp: str  # its tag or time
     named: bool  # it was named outright, so it is read or refused, never passed over
+    seen: Sighting | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return shown(self.location)
+
+    def require_unchanged(self, may_grow: bool) -> None:
+        if self.seen and (change := self.seen.change_in(self.location, may_grow)):
+            raise InputChangedError(
+                f"{self} {change} after the input was listed, so what was read of it is not kept. Run again. "
+                "If this recurs, write each file under a name that ends in .tmp, and rename it once it is whole."
+            ) from None
 
 
 @dataclass
@@ -80,17 +97,34 @@ class _Walker:
         self._listing, self._out = listing, out
         self._real_out = out.real().url
         self._visited: set[str] = set()
+        self._outside_tables: set[Location] = set()
+        self._wants_unfinished = False
 
     def files_for(self, name: str) -> Iterator[tuple[str, InputFile]]:
         location = Location.of(name)
         if location.exists():
-            yield from self._visit(location, location.real().url, named=True)
+            yield from self._visit_root(location, named=True)
             return
         matches = self._glob(name, location) if re.search(r"[*?\[]", name) else []
         if not matches:
             raise UserError(f"The input {shown(location)} does not exist, and no file matches it. Check the path.")
+        # A pattern such as *.part asks for such names outright.
+        self._wants_unfinished = bool(_UNFINISHED.search(location.url.rpartition("/")[2]))
+        spelled_out = set(location.url.split("/"))
         for match in sorted(matches):
-            yield from self._visit(match, match.real().url, named=False)
+            # A wildcard may lead through a folder that would itself be passed over.
+            folders = [part for part in match.parent.url.split("/") if part not in spelled_out]
+            if reason := next(filter(None, map(self._reason_by_name, folders)), None):
+                self._listing.pass_over(match, reason)
+            else:
+                yield from self._visit_root(match, named=False)
+
+    def _visit_root(self, root: Location, named: bool) -> list[tuple[str, InputFile]]:
+        """Walking down finds the log of a table below `root`. That of a table around it has to be looked for."""
+        found = list(self._visit(root, root.real().url, named))
+        if any(not file.named and may_be_table_data(file.location) for _, file in found):
+            refuse_enclosing_table(root, self._outside_tables)
+        return found
 
     @staticmethod
     def _glob(name: str, location: Location) -> list[Location]:
@@ -117,7 +151,7 @@ class _Walker:
             return
         self._visited.add(real)
         if info["type"] == "file":
-            yield real, InputFile(location, info["size"], stamp_of(info), named)
+            yield real, InputFile(location, info["size"], stamp_of(info), named, Sighting.of(location, info))
             return
         if real == self._real_out:
             raise UserError(f"{shown(location)} is both the input and the output. Give out a folder of its own.")
@@ -126,20 +160,20 @@ class _Walker:
             yield from self._visit(child, child.real().url if is_link else f"{real}/{child.name}", False, child_info)
 
     def _reason_to_pass_over(self, location: Location, real: str) -> str | None:
-        name = location.name
-        if name in _TABLE_LOGS:
-            raise UserError(
-                f"{shown(location.parent)} is a versioned table, whose files may hold deleted rows. "
-                "Read it through Spark with corpus.table."
-            )
+        refuse_table_log(location)
         if real == self._real_out or real.startswith(self._real_out + "/"):
             inside = real[len(self._real_out) + 1 :]
             if not inside or WRITTEN_BY_RUNS.fullmatch(inside):
                 return "the output folder"
+        return self._reason_by_name(location.name)
+
+    def _reason_by_name(self, name: str) -> str | None:
         if name.startswith(".") or name.endswith("~"):
             return "hidden or backup file"
         if _MARKERS.match(name):
             return "marker file"
+        if _UNFINISHED.search(name) and not self._wants_unfinished:
+            return "temporary or unfinished file"
         return "checksum file" if _CHECKSUMS.search(name) else None
 
 

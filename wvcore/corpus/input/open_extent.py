@@ -53,10 +53,11 @@ class OpenExtent:
         return b"".join(as_utf8([self.head], self.encoding, self.name))
 
     def content(self, block_bytes: int = BLOCK_BYTES) -> Iterator[bytes]:
-        """The whole file, decompressed."""
+        """The whole file, decompressed, without what was appended after it was listed."""
+        size = self.extent.file.size
         if self.compression:
-            return decompressed(self.raw, self.compression, self.name, self.settings.max_expansion, block_bytes)
-        return byte_range(self.raw, 0, self.extent.file.size)
+            return decompressed(self.raw, size, self.compression, self.name, self.settings.max_expansion, block_bytes)
+        return byte_range(self.raw, 0, size)
 
     def blocks(self, boundary: re.Pattern[bytes] | FindCut | None) -> Iterator[bytes]:
         """This extent as UTF-8. The file may be cut where a match of `boundary` ends; None keeps it whole."""

@@ -5,6 +5,7 @@ from typing import IO, TypeVar
 
 from wvcore.core import UserError
 from wvcore.corpus.input.batch import Batch
+from wvcore.corpus.input.changes import InputChangedError
 from wvcore.corpus.input.extents import Extent
 from wvcore.corpus.input.fields import Rows
 from wvcore.corpus.input.formats import wikiextractor
@@ -18,6 +19,7 @@ from wvcore.corpus.input.ledger import Ledger
 from wvcore.corpus.input.open_extent import OpenExtent
 from wvcore.corpus.input.selection import documents_of
 from wvcore.corpus.input.settings import ReadingSettings
+from wvcore.corpus.input.streams import compression_by_name
 
 T = TypeVar("T")
 
@@ -31,30 +33,52 @@ def read_extent(extent: Extent, settings: ReadingSettings, ledger: Ledger) -> It
 def read_with(
     read: Callable[[OpenExtent, str], Iterator[T]], extent: Extent, settings: ReadingSettings, ledger: Ledger
 ) -> Generator[T, None, None]:
-    """What `read(file, format)` yields, unless the file is passed over. Too much damage is refused at the end."""
+    """What `read(file, format)` yields, unless the file is passed over.
+
+    Too much damage is refused at the end, and so is a file that has changed since it was listed.
+    """
+    kind = None
     with _open(extent) as raw:
-        file = OpenExtent(raw, extent, settings, ledger)
         try:
-            kind = detect_format(file)
-        except NotText as found:
-            if extent.file.named:
-                raise UserError(
-                    f"{file.name} is {found}. Extract its text first; if it is text after all, set corpus.encoding "
-                    "or corpus.format."
-                ) from None
-            ledger.pass_over([] if extent.start else [{"file": file.name, "reason": str(found)}])
-            return
-        if kind != "empty":
-            yield from read(file, kind)
-            file.damage.judge()
+            file = OpenExtent(raw, extent, settings, ledger)
+            if (kind := _format_to_read(file)) is not None:
+                yield from read(file, kind)
+                file.damage.judge()
+        except Exception:
+            # A file that changed looks damaged, as does an archive or a Parquet file that was listed half written.
+            is_packed = kind == "parquet" or compression_by_name(extent.file.location.name)
+            extent.file.require_unchanged(may_grow=not is_packed)
+            raise
+    # A Parquet file that grows has its rows dealt to other extents.
+    extent.file.require_unchanged(may_grow=kind != "parquet")
+
+
+def _format_to_read(file: OpenExtent) -> str | None:
+    try:
+        kind = detect_format(file)
+    except NotText as found:
+        if file.extent.file.named:
+            raise UserError(
+                f"{file.name} is {found}. Extract its text first; if it is text after all, set corpus.encoding "
+                "or corpus.format."
+            ) from None
+        file.ledger.pass_over([] if file.extent.start else [{"file": file.name, "reason": str(found)}])
+        return None
+    return None if kind == "empty" else kind
 
 
 def _open(extent: Extent) -> IO[bytes]:
     try:
         return extent.file.location.open()
-    except (FileNotFoundError, PermissionError) as error:
-        cause = "it is not there" if isinstance(error, FileNotFoundError) else "permission is denied"
-        raise UserError(f"Cannot read {extent.file}: {cause}. Every executor must be able to open the input.") from None
+    except FileNotFoundError:
+        raise InputChangedError(
+            f"Cannot read {extent.file}: it is not there. If it was deleted after the input was listed, run again. "
+            "Otherwise, see that every executor can open the input."
+        ) from None
+    except PermissionError:
+        raise UserError(
+            f"Cannot read {extent.file}: permission is denied. Every executor must be able to open the input."
+        ) from None
 
 
 def batches_of(file: OpenExtent, kind: str) -> Iterator[Batch]:

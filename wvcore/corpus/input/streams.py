@@ -4,6 +4,7 @@ import bz2
 import codecs
 import lzma
 import re
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -43,30 +44,36 @@ def compression_of(raw: IO[bytes], name: str) -> str | None:
 
 
 class _Borrowed:
-    """A file that a decompressor may read, but not close."""
+    """A file that a decompressor may read as far as `stop`, but not close."""
 
     closed = False
 
-    def __init__(self, raw: IO[bytes]) -> None:
-        self.read = raw.read
+    def __init__(self, raw: IO[bytes], stop: int) -> None:
+        self._raw, self._stop = raw, stop
+
+    def read(self, size: int) -> bytes:
+        return self._raw.read(min(size, self._stop - self._raw.tell()))
 
     def close(self) -> None:
         pass
 
 
-def decompressor(raw: IO[bytes], compression: str) -> Any:
+def decompressor(raw: IO[bytes], compression: str, stop: int = sys.maxsize) -> Any:
+    source: Any = _Borrowed(raw, stop)
     if compression == "xz":
-        return lzma.open(raw)
+        return lzma.open(source)
     if compression == "bz2":
-        return bz2.open(raw)
-    return pa.CompressedInputStream(pa.PythonFile(_Borrowed(raw), mode="r"), compression)
+        return bz2.open(source)
+    return pa.CompressedInputStream(pa.PythonFile(source, mode="r"), compression)
 
 
-def decompressed(raw: IO[bytes], compression: str, name: str, max_expansion: int, size: int) -> Iterator[bytes]:
-    """The archive's content in blocks of `size` bytes."""
+def decompressed(
+    raw: IO[bytes], stop: int, compression: str, name: str, max_expansion: int, size: int
+) -> Iterator[bytes]:
+    """The content of the archive's first `stop` bytes, in blocks of `size` bytes."""
     raw.seek(0)
     total = 0
-    with decompressor(raw, compression) as stream:
+    with decompressor(raw, compression, stop) as stream:
         while True:
             try:
                 block = stream.read(size)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from wvcore.core import Location, Record, Runner, fingerprint, log
 from wvcore.core.output_folder import PACK_FOLDER
-from wvcore.corpus.input.extents import Extent, group_extents
+from wvcore.corpus.input.extents import Extent, group_extents, keys_of
 from wvcore.corpus.input.ledger import Ledger
 from wvcore.corpus.input.reading import read_extent
 from wvcore.corpus.input.settings import ReadingSettings
@@ -46,7 +46,7 @@ class TokenizeStage(CorpusStage):
     def __init__(self, out: Location, inputs: list[Source], tokenizer: Tokenizer) -> None:
         self.inputs, self.tokenizer = inputs, tokenizer
         self._rules = {**tokenizer.to_record(), "rules": [RULES_VERSION, *segmenters.versions(tokenizer.kind)]}
-        self._keys = [{extent: extent.key for extent in source.extents} for source in inputs]
+        self._keys = [keys_of(source.extents) for source in inputs]
         described = [
             {"reading": source.reading.keyed(), "files": fingerprint(*keys.values())}
             for source, keys in zip(inputs, self._keys, strict=True)
