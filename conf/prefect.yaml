@@ -2,7 +2,7 @@
 #
 #     prefect work-pool create wvcore --type process
 #     WV_FOLDER=/srv/vectors prefect deploy --prefect-file conf/prefect.yaml --all
-#     prefect worker start --pool wvcore
+#     prefect worker start --pool wvcore --limit 1
 name: wvcore
 
 # The flow is imported from the installed package, so there is no code to fetch.
@@ -20,6 +20,7 @@ deployments:
     schedules:
       - cron: "0 2 * * *"
         timezone: Europe/Berlin
-    concurrency_limit: 1
+    # Set no concurrency_limit: firings take turns by a lock in the output folder. Prefect's lease would outlast a killed
+    # firing by minutes, and cancel a live one whenever it could not be renewed.
     work_pool:
       name: wvcore

@@ -43,8 +43,8 @@ def schedule(
     elif not re.fullmatch(r"[\w-][\w .-]{0,199}", name):
         raise UserError(f"--name is {name!r}. Keep to letters, digits, spaces, dots, _ and -.")
     prepare_environment(verbose)
+    from pipelines.flows.outages import reaching_the_server
     from pipelines.flows.schedules import cron_schedule, serve
-    from pipelines.flows.stage_tasks import reaching_the_server
     from pipelines.scheduled import scheduled_run
 
     timing, first = cron_schedule(cron, timezone)

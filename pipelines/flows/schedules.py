@@ -2,22 +2,23 @@
 
 import asyncio
 import os
-import signal
-import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
 from zoneinfo import ZoneInfo
 
+import httpx
 from prefect import Flow
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import EntrypointType
 from prefect.runner import Runner
 from prefect.server.schemas.schedules import CronSchedule as CronDates
 
-from pipelines.flows.stage_tasks import is_server_fault
 from wvcore.core import Location, UserError, log
+from wvcore.core.scratch import scratch_folder
 
-RECONNECT_SECONDS = 30.0
+Poll = Callable[..., Awaitable[list[Any]]]
 
 
 def cron_schedule(cron: str, timezone: str) -> tuple[CronSchedule, datetime]:
@@ -36,48 +37,60 @@ def cron_schedule(cron: str, timezone: str) -> tuple[CronSchedule, datetime]:
         ) from None
 
 
-async def _serve(
-    flow: Flow,
-    name: str,
-    schedule: CronSchedule,
-    parameters: dict[str, str],
-    limit: int | None,
-    deployed: Callable[[], None],
-) -> None:
-    runner = Runner(name=name, limit=1)
-    await runner.aadd_flow(
-        flow,
-        name=name,
-        schedules=[schedule],
-        paused=False,
-        parameters=parameters,
-        concurrency_limit=limit,
-        entrypoint_type=EntrypointType.MODULE_PATH,
-    )
-    deployed()
-    await runner.start()
+class _Runner(Runner):
+    """Prefect's runner gives up after three failed polls, and kills the firing that is under way. This one polls on."""
+
+    def __init__(self, name: str, scratch: Path, outlasts_outages: bool) -> None:
+        super().__init__(name=name, limit=1)
+        self._tmp_dir, self._outlasts_outages = scratch / "runner", outlasts_outages
+
+    async def __aenter__(self) -> Self:
+        await super().__aenter__()
+        if self._outlasts_outages:
+            client: Any = self._client
+            client.get_scheduled_flow_runs_for_deployments = patiently(client.get_scheduled_flow_runs_for_deployments)
+        return self
+
+
+def patiently(poll: Poll) -> Poll:
+    """While the server is out of reach, no firing is due."""
+    is_down = False
+
+    async def patient_poll(**query: Any) -> list[Any]:
+        nonlocal is_down
+        try:
+            due = await poll(**query)
+        except httpx.HTTPError:
+            if not is_down:
+                log.warning("Cannot use the Prefect server. A firing that is under way goes on; the next ones wait.")
+            is_down = True
+            return []
+        if is_down:
+            log.info("The Prefect server answers again.")
+        is_down = False
+        return due
+
+    return patient_poll
 
 
 def serve(flow: Flow, name: str, schedule: CronSchedule, run_file: Location, own_server: bool, said: str) -> None:
     """Create or update the deployment, log `said`, and run the firings until a signal comes. That pauses it."""
-    # A server keeps its concurrency leases in memory. Ours dies with us, and would never free a killed run's slot.
-    limit = None if own_server else 1
-    parameters, on_sigterm = {"run_file": run_file.url, "folder": os.getcwd()}, signal.getsignal(signal.SIGTERM)
-    reconnects = False
 
-    def deployed() -> None:
-        nonlocal reconnects
-        log.info("%s", "The Prefect server answers again." if reconnects else said)
-        # Retry only the user's server, and only once it has answered. Our own never restarts.
-        reconnects = not own_server
+    async def deploy_and_run(scratch: Path) -> None:
+        # Our own server never restarts, so there is no use in waiting for it.
+        runner = _Runner(name, scratch, outlasts_outages=not own_server)
+        # The deployment has no concurrency limit, since firings take turns by a lock in the output folder. Prefect's
+        # lease would outlast a killed firing by minutes, and cancel a live one whenever it could not be renewed.
+        await runner.aadd_flow(
+            flow,
+            name=name,
+            schedules=[schedule],
+            paused=False,
+            parameters={"run_file": run_file.url, "folder": os.getcwd()},
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+        log.info("%s", said)
+        await runner.start()
 
-    while True:
-        try:
-            return asyncio.run(_serve(flow, name, schedule, parameters, limit, deployed))
-        except Exception as error:
-            # Prefect's runner gives up after three failed polls, which a restart of the server is enough for.
-            if not reconnects or not is_server_fault(error):
-                raise
-        signal.signal(signal.SIGTERM, on_sigterm)
-        log.warning("Cannot use the Prefect server. Trying again in %g s.", RECONNECT_SECONDS)
-        time.sleep(RECONNECT_SECONDS)
+    with scratch_folder("schedule") as scratch:
+        asyncio.run(deploy_and_run(scratch))

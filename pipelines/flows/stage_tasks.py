@@ -16,15 +16,15 @@ from prefect.logging.handlers import APILogHandler
 
 from jobs.spark.spark_run import SparkRun
 from pipelines.flows.censoring import Censor
+from pipelines.flows.outages import is_server_fault, reaching_the_server
 from wvcore.artifacts import read_manifest
-from wvcore.core import Stage, WvError, log
+from wvcore.core import Stage, log
 from wvcore.core.errors import may_pass
 from wvcore.run.execution import Summary
 from wvcore.vectors.report.summary import summary_markdown
 
 Result = TypeVar("Result")
 RETRY_DELAYS = [5.0, 30.0]
-_SERVER_FAULTS = ("Failed to reach API", "Found incompatible versions", "Service exceeded error threshold")
 
 
 def as_task(
@@ -97,27 +97,17 @@ def run_as_tasks(run: SparkRun) -> Summary:
 
 
 def run_flow(run: SparkRun) -> Summary:
+    finished: list[Summary] = []
+
     @flow(name="wvcore", persist_result=False)
-    def word_vectors() -> Summary:
-        return run_as_tasks(run)
+    def word_vectors() -> None:
+        finished.append(run_as_tasks(run))
 
     with reaching_the_server():
-        return word_vectors()
-
-
-def is_server_fault(error: BaseException) -> bool:
-    if isinstance(error, BaseExceptionGroup):
-        return all(map(is_server_fault, error.exceptions))
-    if isinstance(error, RuntimeError):
-        return any(said in str(error) for said in _SERVER_FAULTS)
-    return isinstance(error, httpx.HTTPError | httpx.InvalidURL)
-
-
-@contextmanager
-def reaching_the_server() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if not is_server_fault(error):
-            raise
-        raise WvError("Cannot use the Prefect server. Check PREFECT_API_URL and its key, or unset it.") from error
+        try:
+            word_vectors()
+        except Exception as error:
+            if not finished or not is_server_fault(error):
+                raise
+            log.warning("The run has finished, but the Prefect server could not be told, and may show it as running.")
+    return finished[0]

@@ -171,6 +171,25 @@ def test_a_passing_fault_in_promotion_is_retried(wv, team, monkeypatch):
     assert (done.status, faults, team.latest()) == (0, [], "v0002")
 
 
+def test_a_finished_run_succeeds_although_prefect_cannot_be_told(wv, team, monkeypatch):
+    from prefect.client.orchestration import SyncPrefectClient
+
+    complete = Run.complete
+
+    def refuse(*_, **__):
+        raise httpx.ConnectError("refused")
+
+    def losing_the_server(*arguments):
+        monkeypatch.setattr(SyncPrefectClient, "request", refuse)
+        return complete(*arguments)
+
+    team.run()
+    monkeypatch.setattr(Run, "complete", losing_the_server)
+    done = wv("run", "--input", "data", *SMALL, "--set", "models.sgns.sample=0", "--set", "models.sgns.window=2")
+    assert (done.status, team.latest()) == (0, "v0002")
+    assert "the Prefect server could not be told" in done.err
+
+
 def test_a_lost_jvm_is_replaced_and_the_last_one_ends_before_training(wv, team, monkeypatch):
     perform, jvms, alive_in_training = Run.perform, [], []
 

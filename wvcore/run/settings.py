@@ -1,4 +1,4 @@
-"""A whole run file, and its [spark] section."""
+"""A whole run file, and its [spark] and [schedule] sections."""
 
 import re
 from typing import Any, Literal
@@ -53,6 +53,13 @@ class SparkSettings(Section):
         return _flatten(table) if isinstance(table, dict) else table
 
 
+class ScheduleSettings(Section):
+    """These apply to a schedule's firings alone, and enter no stage's key."""
+
+    time_limit_minutes: float | None = Field(default=None, gt=0, le=525_600)
+
+
 class RunSettings(ReleaseSections):
     out: str = Field("out", min_length=1)
     spark: SparkSettings = Field(default_factory=SparkSettings)
+    schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)

@@ -104,6 +104,15 @@ def test_a_file_that_is_replaced_on_a_store_is_not_stored(tmp_path, content, sai
     file.parent.remove()
 
 
+def test_a_longer_object_on_an_object_store_is_a_replacement(tmp_path, monkeypatch):
+    describe = Location.describe
+    monkeypatch.setattr(Location, "describe", lambda file: (found := describe(file)) | {"ETag": found.get("size")})
+    stage = listed(f"local://{saved(tmp_path / 'a.txt', 'one')}", tmp_path / "out")
+    saved(tmp_path / "a.txt", "ten two")
+    with pytest.raises(InputChangedError, match="was rewritten"):
+        Built(stage)
+
+
 def test_a_file_that_was_only_written_is_known_by_its_mtime(tmp_path):
     file = saved(tmp_path / "a.txt", "one")
     (pack,) = build(file).packs
