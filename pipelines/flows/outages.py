@@ -1,6 +1,5 @@
 """Telling that the Prefect server is out of reach, and waiting for it."""
 
-import multiprocessing
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,7 +36,5 @@ def wait_for_server() -> None:
     """Call before a flow ends. Prefect tries for only a minute to record how it ended, and then leaves it running."""
     deadline, client = time.monotonic() + _PATIENCE_SECONDS, get_client(sync_client=True)
     while client.api_healthcheck() is not None and time.monotonic() < deadline:
-        if (schedule := multiprocessing.parent_process()) and not schedule.is_alive():
-            return  # `wv schedule` was killed, and may have taken the server along for good
         log.warning("Cannot tell the Prefect server how this run ended. Trying again in %g s.", RECONNECT_SECONDS)
         time.sleep(RECONNECT_SECONDS)
