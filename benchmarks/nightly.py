@@ -1,7 +1,7 @@
 """A month of nights: models that go on from their own last version, beside full retrains of the same text.
 
 Each night brings text worth 2% of the first night's corpus. It arrives as a new file, is appended to the one file, or
-comes as a new file while the oldest is deleted. The default gates are on, so a night that is held back is a false alarm.
+comes as a new file while the oldest is deleted. The default gates are on, so a held-back night is a false alarm.
 Runs are in process. On every fifth night the text is also trained from scratch.
 """
 

@@ -7,22 +7,22 @@ from functools import partial
 from typing import Any
 
 from prefect import flow
-from prefect.states import Completed, Failed
+from prefect.states import Failed
 
 from jobs.spark.spark_run import SparkRun
 from jobs.spark.spark_runner import SparkRunner
 from pipelines.console import complain, show_logs, show_summary
 from pipelines.flows.censoring import Censor
 from pipelines.flows.outages import wait_for_server
-from pipelines.flows.stage_tasks import as_task, run_as_tasks
+from pipelines.flows.stage_tasks import as_task, final_state, run_as_tasks
 from pipelines.flows.time_limit import time_limit
 from pipelines.stopping import deadline_after_signal
 from wvcore.core import Location, WvError, fingerprint, log, without_secrets
 from wvcore.corpus.input.changes import InputChangedError
 from wvcore.release.reservations import taking_turns
-from wvcore.run.execution import Summary
 from wvcore.run.run_file import load_settings
 from wvcore.run.settings import RunSettings
+from wvcore.run.summary import Summary
 
 _RELISTINGS = 2
 
@@ -41,7 +41,7 @@ def _fire(run_file: str) -> Summary:
 
 def _plan_and_run(settings: RunSettings) -> Summary:
     with SparkRunner(settings.spark, settings.threads) as runner:
-        plan = partial(SparkRun, settings, runner, unattended=True)
+        plan = partial(SparkRun, settings, runner)
         with as_task("plan", plan, Censor(settings), runner.stop) as run:
             return run_as_tasks(run)
 
@@ -66,7 +66,4 @@ def scheduled_run(run_file: str, folder: str | None = None) -> Any:
     show_summary(summary)
     sys.stdout.flush()
     wait_for_server()
-    held = [f"{name}: {reason}" for name, outcome in summary.outcomes.items() for reason in outcome.held_back_for]
-    if held:
-        return Failed(name="HeldBack", message="; ".join(held))
-    return Completed(message=", ".join(f"{name} {one.version.name}" for name, one in summary.outcomes.items()))
+    return final_state(summary)

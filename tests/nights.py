@@ -19,6 +19,12 @@ def topic_text(seed, lines=600, topics=range(TOPICS), prefix="t"):
     return "".join(" ".join(f"{prefix}{i}w{j}" for j in random.integers(0, WORDS_A_TOPIC, 10)) + "\n" for i in chosen)
 
 
+def shuffled(text):
+    """The same tokens, with no topics left."""
+    words = np.random.default_rng(0).permutation(text.split()).reshape(-1, 10)
+    return "".join(" ".join(line) + "\n" for line in words)
+
+
 def manifest(version):
     return json.loads((Path(str(version)) / "manifest.json").read_text())
 

@@ -13,14 +13,14 @@ from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.logging.handlers import APILogHandler
+from prefect.states import Completed, Failed, State
 
 from jobs.spark.spark_run import SparkRun
 from pipelines.flows.censoring import Censor
 from pipelines.flows.outages import is_server_fault, reaching_the_server
-from wvcore.artifacts import read_manifest
 from wvcore.core import Stage, log
 from wvcore.core.errors import may_pass
-from wvcore.run.execution import Summary
+from wvcore.run.summary import Summary
 from wvcore.vectors.report.summary import summary_markdown
 
 Result = TypeVar("Result")
@@ -75,9 +75,10 @@ def logs_sent_to_prefect(censor: Censor) -> Iterator[None]:
 
 def _attach_summaries(summary: Summary, censor: Censor) -> None:
     for name, outcome in summary.outcomes.items():
-        text = censor.clean(summary_markdown(read_manifest(outcome.version)))
+        text = censor.clean(summary_markdown(outcome.manifest))
+        title = f"{name} {outcome.version.name}{'' if outcome.promoted else ', not promoted'}"
         try:
-            create_markdown_artifact(text, "wvcore-" + name.lower().replace("_", "-"), f"{name} {outcome.version.name}")
+            create_markdown_artifact(text, "wvcore-" + name.lower().replace("_", "-"), title)
         except httpx.HTTPError:
             log.warning("The Prefect server did not take the summary of %s. Its version has a report.html.", name)
 
@@ -96,16 +97,34 @@ def run_as_tasks(run: SparkRun) -> Summary:
     return summary
 
 
+def final_state(summary: Summary) -> State:
+    """A completed flow's message names what each LATEST is now, which need not be the run's own version."""
+    outcomes = summary.outcomes.items()
+    held = [f"{name}: {'; '.join(one.held_back_for)}. {one.advice}" for name, one in outcomes if one.held_back_for]
+    if summary.failures or held:
+        message = "\n".join([*summary.failures.values(), *held])
+        return Failed(name="Failed" if summary.failures else "HeldBack", message=message)
+    serving = (
+        f"{name} {one.latest.name}" + ("" if one.promoted else f" ({one.passed_over_for})")
+        for name, one in outcomes
+        if one.latest
+    )
+    return Completed(message=", ".join(serving))
+
+
 def run_flow(run: SparkRun) -> Summary:
     finished: list[Summary] = []
 
     @flow(name="wvcore", persist_result=False)
-    def word_vectors() -> None:
+    def word_vectors() -> Any:
         finished.append(run_as_tasks(run))
+        return final_state(finished[0])
 
     with reaching_the_server():
         try:
-            word_vectors()
+            state = word_vectors(return_state=True)
+            if not finished:
+                state.result()  # raises what the flow raised
         except Exception as error:
             if not finished or not is_server_fault(error):
                 raise

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pyarrow.parquet as pq
 import pytest
-from nights import Team, topic_text
+from nights import Team, manifest, topic_text
 
 from jobs.spark.spark_runner import SparkRunner
 from pipelines.cli.main import execute
@@ -44,7 +44,9 @@ def test_a_run_prints_the_json_contract_and_is_recorded_by_prefect(wv, team, pre
     done = wv("run", "--input", "data", *SMALL, "--json")
     result = json.loads(done.out)
     assert done.status == 0
-    assert result["models"] == {"sgns": {"path": str(team.version(1)), "promoted": True, "held_back_for": []}}
+    state = {"path": str(team.version(1)), "promoted": True, "held_back_for": [], "latest": str(team.version(1))}
+    assert result["models"] == {"sgns": state | {"method": "retrain", "reason": None, "scores": {}}}
+    assert ["only 6,000 tokens" in warning for warning in result["warnings"]] == [True]
     stages = {stage["name"]: stage for stage in result["stages"]}
     assert list(stages) == ["tokenize", "vocab", "sampling", "train:sgns", "publish:sgns"]
     for stage in stages.values():
@@ -109,17 +111,36 @@ def test_an_empty_vocabulary_exits_2(wv, team):
     assert "again" not in done.err
 
 
-def test_the_nightly_example_continues_exports_and_holds_back(wv, team):
+def test_the_nightly_example_continues_exports_and_holds_back(wv, team, prefect_server):
     shutil.copy(Path(__file__).parents[2] / "conf/nightly.toml", ".")
     team.add("a.txt", topic_text(0, lines=4000))
     assert wv("run", "nightly.toml").status == 0
     team.add("b.txt", topic_text(1, lines=200))
-    assert wv("run", "nightly.toml").out == f"sgns: {team.version(2)} (promoted)\n"
+    state, method, scores = wv("run", "nightly.toml").out.splitlines()
+    assert state == f"sgns: {team.version(2)} (promoted)" and method.startswith("  update: ")
+    assert f"holdout_auc {manifest(team.version(2))['scores']['holdout_auc']['score']:.3f}" in scores
     assert {file.name for file in (team.version(2) / "exports").iterdir()} == {"vectors.bin", "neighbors"}
     (team.data / "a.txt").unlink()
     done = wv("run", "nightly.toml")
     assert (done.status, team.latest()) == (3, "v0002")
     assert "held back" in done.out and "gates.max_token_drop" in done.out
+    assert f"wv promote {team.version(3)}" in done.out
+    state = last_flow_run(prefect_server)[0]["state"]
+    assert (state["type"], state["name"]) == ("FAILED", "HeldBack")
+
+
+def test_prefect_names_what_latest_is_and_fails_a_run_that_lost_a_model(wv, team, prefect_server):
+    team.run()
+    assert wv("promote", team.version(1), "--pin").status == 0
+    assert wv("run", "--input", "data", *SMALL).status == 0
+    state = last_flow_run(prefect_server)[0]["state"]
+    assert (state["type"], state["message"]) == ("COMPLETED", "sgns v0001 (LATEST is pinned)")
+
+    wild = ["models.glove.learning_rate=1000", "models.glove.adagrad=coordinate", "models.cbow.epochs=1"]
+    done = wv("run", "--input", "data", *(f"--set={one}" for one in wild), "--json")
+    result = json.loads(done.out)
+    assert (done.status, list(result["failed"]), team.latest("cbow")) == (2, ["glove"], "v0001")
+    assert "diverged" in done.err and "diverged" in last_flow_run(prefect_server)[0]["state"]["message"]
 
 
 @pytest.mark.parametrize(

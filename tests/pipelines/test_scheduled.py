@@ -75,7 +75,7 @@ def test_the_work_pool_example_deploys_and_a_worker_reports_a_held_back_version(
     team.run()
     team.add("a.txt", topic_text(0, lines=100))
     # Made here, so that the worker needs no Spark and only has to judge it.
-    assert team.run(unattended=True, corpus={"input": str(team.data)}).exit_status == 3
+    assert team.run(corpus={"input": str(team.data)}).exit_status == 3
     (team.folder / "nightly.toml").write_text(RUN_FILE.replace('"data"', f'"{team.data}"'))
     shutil.copy(CONF / "prefect.yaml", team.folder)
     env = os.environ | {"PREFECT_API_URL": prefect_server, "WV_FOLDER": str(team.folder)} | team.own_packages()

@@ -71,9 +71,10 @@ def test_its_counts_can_be_inspected(wv, out, model):
 
 
 @pytest.mark.parametrize("name", FINISHED_RUNS)
-def test_an_upgrade_redoes_nothing(out, name):
+def test_an_upgrade_redoes_only_what_the_changelog_says(out, name):
     """So no key has changed. After raising an algorithm version on purpose, expect that stage here."""
-    assert all(reused(run(name, out)).values())
+    redone = {stage.partition(":")[0] for stage, was_reused in reused(run(name, out)).items() if not was_reused}
+    assert redone == ({"evaluate", "publish"} if name == "five" else set())  # a hold-out counts a repeated line once
 
 
 @pytest.mark.parametrize("name", ["five", "first night", "bpe", "selected", "events"])
@@ -132,4 +133,5 @@ def test_pruning_keeps_what_its_runs_use(wv, out):
     gone = [version for version in EXPECTED["versions"] if not (out / "models" / version).exists()]
     assert gone == ["nightly/v0001"] and not list((out / "training").iterdir())
     assert wv("verify", out).status == 0
-    assert all(was_reused for name in FINISHED_RUNS for was_reused in reused(run(name, out)).values())
+    redone = {stage for name in FINISHED_RUNS for stage, was_reused in reused(run(name, out)).items() if not was_reused}
+    assert {stage.partition(":")[0] for stage in redone} == {"evaluate", "publish"}

@@ -1,12 +1,9 @@
-"""The log, and progress of long work. The library writes log lines; a terminal may install bars instead."""
+"""Progress of long work. The library writes log lines; a terminal may install bars instead."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-
-from wvcore.core.location import without_secrets
 
 Advance = Callable[[float], None]
 Display = Callable[[str, float, str], AbstractContextManager[Advance]]
@@ -52,20 +49,3 @@ def set_display(display: Display) -> None:
 def track(label: str, total: float, unit: str) -> AbstractContextManager[Advance]:
     """Show work of `total` units; call the yielded function with each amount done."""
     return _display(label, total, unit)
-
-
-@contextmanager
-def collecting_warnings() -> Iterator[list[str]]:
-    """Yields a list that gathers what this thread warns of. The warnings are still logged."""
-    warnings, thread = list[str](), threading.get_ident()
-
-    def note(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.WARNING and record.thread == thread:
-            warnings.append(without_secrets(record.getMessage()))
-        return True
-
-    log.addFilter(note)
-    try:
-        yield warnings
-    finally:
-        log.removeFilter(note)

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 from wvcore.core.location import Location
 from wvcore.core.output_folder import STAGE_MANIFEST
-from wvcore.core.progress import collecting_warnings
 from wvcore.core.records import Record, fingerprint, read_record, write_record
+from wvcore.core.run_warnings import collecting_warnings
 from wvcore.core.runner import Runner
 
 

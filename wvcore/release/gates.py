@@ -69,7 +69,7 @@ def _changes(new: Record, old: Record) -> Iterator[tuple[str, float, str]]:
         then, now = (as_dataclass(TextProfile, manifest["text"]) for manifest in (old, new))
         said = f"repeated text rose from {then.repetition:.0%} to {now.repetition:.0%} of the corpus"
         yield "max_repetition_rise", now.repetition_rise(then), said
-        said = f"the association of adjacent words fell from {then.association:.2f} to {now.association:z.2f} bits"
+        said = f"the association of adjacent words fell from {then.association:.2f} to {now.association:.2f} bits"
         yield "max_association_drop", now.association_drop(then), f"{said}, as in shuffled text"
 
 

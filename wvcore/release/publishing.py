@@ -6,7 +6,7 @@ from wvcore.analysis.evaluation.scoring import EvaluateStage
 from wvcore.artifacts import Model, read_manifest
 from wvcore.artifacts.versions import versions_holding
 from wvcore.core import Location, Record, Runner, Stage, fingerprint, in_order, log
-from wvcore.core.progress import collecting_warnings
+from wvcore.core.run_warnings import collecting_warnings
 from wvcore.core.section import keyed
 from wvcore.release.alignment import Reference, align
 from wvcore.release.attachments import Attachments
@@ -128,7 +128,7 @@ class PublishStage(Stage):
         return replace(model, manifest=model.manifest | added)
 
     def _made_from(self, manifest: Record) -> list[str]:
-        """This model's earlier versions that these vectors were copied from, or that training went on from."""
+        """This model's earlier versions that these vectors were copied from, or that `init_from` stood for."""
         if "version" in manifest:
             return [*manifest.get("made_from", []), manifest["version"]]
         origin, start = self.request.origin, manifest["settings"].get("init_from")

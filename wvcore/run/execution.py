@@ -8,7 +8,8 @@ from typing import Self
 
 from wvcore.core import Location, Runner, Stage, UserError, in_order, log
 from wvcore.core.errors import explaining_full_disk
-from wvcore.core.progress import abbreviate, collecting_warnings
+from wvcore.core.progress import abbreviate
+from wvcore.core.run_warnings import collecting_warnings
 from wvcore.core.stage import remove_stage
 from wvcore.corpus.shards import CorpusStage
 from wvcore.release.promotion import Outcome

@@ -16,6 +16,7 @@ from wvcore.corpus.vocabulary.word_counts import by_rank
 
 Read = Callable[[np.ndarray], np.ndarray]
 _BLOCK_ROWS = 1 << 14
+_GUIDES, _RIDGE = 20_000, 0.1
 
 
 def _blend_rows(table: np.ndarray, earlier: np.ndarray, read: Read, shares: np.ndarray | float = 0.0) -> None:
@@ -43,12 +44,20 @@ class Start:
         if ngrams := self.model.ngrams:
             _blend_rows(table, _places_in(ngrams.buckets, buckets), self._rotated(self.model.trained_ngrams))
 
-    def blend(self, trained: Model, shares: np.ndarray, ngram_share: float) -> None:
-        """Take back, in place, all but each word's share of its move."""
-        _blend_rows(trained.matrix, self.rows, self.model.matrix.__getitem__, shares)
-        for name, table in trained.state_by_word.items():
-            if table.dtype != bool:
-                self.inherit(table, name, shares)
+    def blend(self, trained: Model, shares: np.ndarray, ngram_share: float, move_new_words: bool) -> None:
+        """Take back, in place, all but each word's share of its move.
+
+        New words were placed among the known words as those stood after training. With `move_new_words` they follow
+        them back, by the affine map that best describes how the most frequent known words went.
+        """
+        guides, new = np.flatnonzero(self.rows >= 0)[:_GUIDES], np.flatnonzero(self.rows < 0)
+        readers = {name: self._reader(name) for name, table in trained.state_by_word.items() if table.dtype != bool}
+        tables = [(trained.state[name], read) for name, read in readers.items() if read]
+        for table, read in [(trained.matrix, self.model.matrix.__getitem__), *tables]:
+            before = table[guides]
+            _blend_rows(table, self.rows, read, shares)
+            if move_new_words and table.ndim == 2:
+                _follow(table, new, before, table[guides])
         if trained.ngrams and (ngrams := self.model.ngrams):
             earlier = _places_in(ngrams.buckets, trained.ngrams.buckets)
             _blend_rows(trained.ngrams.matrix, earlier, ngrams.matrix.__getitem__, ngram_share)
@@ -90,6 +99,17 @@ class Start:
     def _rotated(self, read: Read) -> Read:
         rotation = self.model.state.get("rotation")
         return read if rotation is None else lambda rows: read(rows) @ rotation
+
+
+def _follow(table: np.ndarray, rows: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
+    """Move `rows` as other rows moved from `before` to `after`, by ridge regression."""
+    centre, moves = before.mean(axis=0), after - before
+    spread = (before - centre).astype(np.float64)
+    gram = spread.T @ spread
+    ridge = (_RIDGE * np.trace(gram) / len(gram) + 1e-12) * np.eye(len(gram))
+    slopes = np.linalg.solve(gram + ridge, spread.T @ moves).astype(np.float32)
+    for block in blocks_of(len(rows), _BLOCK_ROWS):
+        table[rows[block]] += (table[rows[block]] - centre) @ slopes + moves.mean(axis=0)
 
 
 def _joined(table: np.ndarray, rows: np.ndarray, read: Read | None, earlier: np.ndarray) -> np.ndarray:

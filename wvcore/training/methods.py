@@ -42,7 +42,7 @@ class Method:
         if self.start is None:
             return trained
         if self.shares is not None:
-            self.start.blend(trained, self.shares, self.ngram_share)
+            self.start.blend(trained, self.shares, self.ngram_share, move_new_words=self.name == "fine-tune")
         counts = trained.counts if self.counts is None else self.counts
         trained = replace(trained, counts=counts, state=trained.state | self.state)
         return self.start.with_absent_words(trained) if self.keeps_vocabulary else trained
@@ -65,7 +65,7 @@ def changed_shares(before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, flo
     drawn anew, the difference of two counts has t times their sum as its variance.
     """
     shares = np.abs(now - before) / np.maximum(now, before)
-    expected = before * (now.sum() / max(before.sum(), 1))
+    expected = before * np.median(now / np.maximum(before, 1))  # had every word grown as the typical one did
     replaced = np.median((now - expected) ** 2 / (now + expected)) / _MEDIAN_SQUARED_NORMAL
     return shares, float(min(1.0, max(shares.mean(), replaced)))
 

@@ -9,7 +9,7 @@ from wvcore.artifacts.verification import verified
 from wvcore.core import Record, Runner, Stage, fingerprint, in_order, log
 from wvcore.core.disk_cache import disk_cache
 from wvcore.core.errors import DivergedError
-from wvcore.core.progress import collecting_warnings
+from wvcore.core.run_warnings import collecting_warnings
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage
 from wvcore.training.checkpoints import Checkpoints
 from wvcore.training.interface import Fitted, TrainingJob, require_memory
@@ -84,7 +84,7 @@ class TrainStage(Stage):
         request, corpus, stages = self.request, self.vocabulary.corpus, in_order(self.sources)
         settings = method.settings.model_dump() | fitted.resolved
         if request.origin is not None:
-            settings["init_from"] = str(request.origin.place) if method.start else None
+            settings["init_from"] = request.origin.place and str(request.origin.place)
             settings["keep_vocabulary"] = method.keeps_vocabulary
         return {
             "kind": self.settings.kind,

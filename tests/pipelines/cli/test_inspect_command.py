@@ -25,7 +25,7 @@ def run(folder, text, **models):
         if not stage.done():
             stage.run(LocalRunner())
     for stage in plan.publishing.values():
-        stage.conclude()
+        stage.conclude(planned=0)
     return folder / "out"
 
 

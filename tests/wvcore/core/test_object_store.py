@@ -102,6 +102,7 @@ def test_two_writers_get_a_version_each_and_pruning_keeps_the_promoted_one(folde
         versions = list(pool.map(run, [8, 12]))
     assert sorted(version.name for version in versions) == ["v0001", "v0002"]
     assert [wvcore.load(version.url).matrix.shape[1] for version in versions] == [8, 12]
+    run(8 if versions[0].name == "v0002" else 12)  # pruning keeps the last run's version, and either may have been last
     assert wv("promote", f"{folder}/models/sgns/v0002").status == 0
     assert wv("prune", folder.url, "--keep", "1").status == 0
     assert not (folder / "models/sgns/v0001/manifest.json").exists()

@@ -3,11 +3,13 @@ import pytest
 from counted import dense, fitted
 from planted import Planted
 
+from wvcore.analysis.comparison import rows_in
 from wvcore.artifacts import Model
 from wvcore.core import Location
 from wvcore.core.errors import DivergedError
 from wvcore.models.glove.settings import GloveSettings
 from wvcore.training.checkpoints import Checkpoints
+from wvcore.training.earlier_rows import Start
 
 CORPUS = Planted(1010, 10, 100_000)
 either_adagrad = pytest.mark.parametrize("adagrad", ["row", "coordinate"])
@@ -68,8 +70,9 @@ def test_continuing_keeps_known_words_in_place_and_learns_new_ones(tmp_path, ada
     old_lines = [[word for word in line if word not in new] for line in CORPUS.lines]
     stage, first = fitted(tmp_path, old_lines, GloveSettings(dim=16, epochs=10))
     start, settings = as_model(stage, first), GloveSettings(dim=16, epochs=4, adagrad=adagrad)
-    stage, second = fitted(tmp_path, CORPUS.lines, settings, seed=2, start=start)
-    vocabulary = stage.sources[0].vocabulary()
+    vocabulary = fitted(tmp_path, CORPUS.lines, GloveSettings(dim=4, epochs=1))[0].sources[0].vocabulary()
+    rows = rows_in(vocabulary.words, start.words)
+    second = fitted(tmp_path, CORPUS.lines, settings, seed=2, start=Start(start, rows))[1]
     before, after = first.matrix, second.matrix[vocabulary.ids_of(start.words)]
     assert np.mean(np.vecdot(before, after) / np.linalg.norm(before, axis=1) / np.linalg.norm(after, axis=1)) > 0.9
     assert second.training["losses"][0] < 0.8 * first.training["losses"][0]
@@ -79,7 +82,9 @@ def test_continuing_keeps_known_words_in_place_and_learns_new_ones(tmp_path, ada
 def test_another_tools_vectors_are_a_start(tmp_path):
     stage, first = fitted(tmp_path, CORPUS.lines, GloveSettings(dim=16, epochs=10))
     foreign = Model(as_model(stage, first).words[::-1], np.zeros(1010), first.matrix[::-1], None)
-    second = fitted(tmp_path, CORPUS.lines, GloveSettings(dim=16, epochs=3), seed=2, start=foreign)[1]
+    second = fitted(
+        tmp_path, CORPUS.lines, GloveSettings(dim=16, epochs=3), seed=2, start=Start(foreign, np.arange(1010)[::-1])
+    )[1]
     assert np.corrcoef(first.matrix.ravel(), second.matrix.ravel())[0, 1] > 0.8
 
 

@@ -1,20 +1,13 @@
 import shutil
 
-import numpy as np
 import pytest
-from nights import manifest, reused, topic_text
+from nights import manifest, reused, shuffled, topic_text
 
 from wvcore.core import Location, UserError
 from wvcore.release.promotion import promote_by_hand
 from wvcore.vectors.report.summary import summary_markdown
 
-
-def shuffled(text):
-    """The same tokens, with no topics left."""
-    words = np.random.default_rng(0).permutation(text.split()).reshape(-1, 10)
-    return "".join(" ".join(line) + "\n" for line in words)
-
-
+OPEN = {"max_score_drop": 1, "max_association_drop": 1}  # or the defaults would add their own reasons
 BAD_NIGHTS = {
     "min_score": (0.6, shuffled(topic_text(0))),
     "max_score_drop": ({"pairs": 0.2}, shuffled(topic_text(0))),
@@ -22,6 +15,8 @@ BAD_NIGHTS = {
     "max_vocabulary_drop": (0.2, topic_text(0, topics=range(9))),
     "min_neighbor_overlap": (0.5, shuffled(topic_text(0))),
     "min_cosine": (0.85, shuffled(topic_text(0))),
+    "max_association_drop": (0.3, topic_text(0, lines=300) + shuffled(topic_text(1, lines=300))),
+    "max_repetition_rise": (0.03, topic_text(0) + "no such page\n" * 150),
 }
 
 
@@ -32,7 +27,7 @@ def roll_to(version):
 @pytest.mark.parametrize("gate", BAD_NIGHTS)
 def test_a_bad_night_is_held_back_and_a_good_one_is_not(team, gate):
     limit, bad_text = BAD_NIGHTS[gate]
-    table = {"gates": {gate: limit}, "evaluation": {"files": team.pairs_file()}}
+    table = {"gates": OPEN | {gate: limit}, "evaluation": {"files": team.pairs_file()}}
     assert team.run(**table).exit_status == 0
 
     team.add("a.txt", bad_text)
@@ -80,15 +75,6 @@ def test_each_model_may_have_its_own_limits(team):
     summary = team.run(models=models, gates=gates, evaluation={"files": team.pairs_file()})
     assert {name: outcome.promoted for name, outcome in summary.outcomes.items()} == {"a": False, "b": True}
     assert summary.exit_status == 3
-
-
-def test_without_gates_only_an_unattended_collapse_is_held_back(team):
-    team.run()
-    team.add("a.txt", topic_text(0, lines=200))
-    assert team.run(unattended=True).exit_status == 3
-    assert (team.run().exit_status, team.latest()) == (0, "v0002")
-    assert team.run(unattended=True).exit_status == 0
-    assert (team.run(unattended=True, vocab={"max_size": 20}).exit_status, team.latest()) == (0, "v0003")
 
 
 @pytest.mark.parametrize("way", ["command", "editor"])

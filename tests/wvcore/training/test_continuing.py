@@ -1,14 +1,22 @@
 """`init_from`: going on from a version or from another tool's file."""
 
+import json
+import shutil
+import time
+from collections import Counter
+
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
+from nights import shuffled
 from planted import Planted
 
 import wvcore
 from wvcore.core import LocalRunner
+from wvcore.run.execution import Run
 from wvcore.run.plan import plan_run
 from wvcore.run.run_file import run_settings
+from wvcore.training.methods import changed_shares
 
 OLD, NEW = Planted(tokens=60_000), Planted(tokens=40_000, seed=1)
 
@@ -24,7 +32,7 @@ def night(tmp_path):
         table = {"out": str(tmp_path / "out"), "corpus": {"input": str(tmp_path / "text")}, "models": {"m": model}}
         plan = plan_run(run_settings(table | sections))
         ran = [stage.run(LocalRunner(2)) or stage.name for stage in plan.stages if not stage.done()]
-        return wvcore.load(str(plan.publishing["m"].conclude().version)), ran
+        return wvcore.load(str(plan.publishing["m"].conclude(time.time()).version)), ran
 
     return run
 
@@ -32,34 +40,6 @@ def night(tmp_path):
 def cosines(first, second, words):
     a, b = (np.array([vectors[word] for word in words]) for vectors in (first, second))
     return np.vecdot(a, b) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
-
-
-@pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
-def test_new_words_are_learnt_and_old_ones_kept_without_any_old_data(kind, night, tmp_path):
-    # Doubling the vocabulary moves its mean, and with it every centred vector.
-    model = {"kind": kind, "replay": 0.0} | ({"vectors": "word"} if kind == "sgns" else {})
-    first, _ = night(model)
-    NEW.write(tmp_path / "text/new.txt")
-    second, _ = night(model)
-    assert set(second.words) == {*OLD.words, *NEW.words}
-    assert cosines(first, second, OLD.words).mean() > 0.97
-    assert OLD.precision(second.words, second.matrix) > 0.95
-    assert NEW.precision(second.words, second.matrix) > 0.95
-    first_rate, second_rate = (vectors.model.manifest["settings"]["learning_rate"] for vectors in (first, second))
-    assert second_rate == pytest.approx(0.4 * first_rate)
-
-    (tmp_path / "text/new.txt").unlink()
-    assert set(night(model | {"epochs": 1})[0].words) == set(OLD.words)
-
-
-def test_a_new_word_that_only_old_text_holds_is_trained(night, tmp_path):
-    (tmp_path / "text/rare.txt").write_text(f"rare {OLD.words[0]}\n" * 4)
-    night({"kind": "sgns", "replay": 0.0})
-    NEW.write(tmp_path / "text/new.txt")
-    vectors, _ = night({"kind": "sgns", "replay": 0.0}, vocab={"min_count": 2})
-    assert abs(vectors["rare"]).max() > 2 / 16
-    counts = vectors.model.manifest["training"]["continued"]
-    assert counts == {"inherited_words": 200, "new_words": 201, "dropped_words": 0}
 
 
 def test_adding_phrases_to_a_continued_model_retrains_once(night):
@@ -97,30 +77,137 @@ def test_another_tools_vectors_are_the_starting_point(kind, tmp_path):
         wvcore.train(OLD.lines, kind, init_from=tmp_path / "theirs.txt")
 
 
-@pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
-def test_default_decay_spares_what_only_the_earlier_model_knows(kind, tmp_path):
-    theirs = KeyedVectors(16)
-    theirs.add_vectors(OLD.words, np.random.default_rng(0).normal(size=(200, 16)))
-    theirs.save_word2vec_format(tmp_path / "theirs.txt")
-    start = {"dim": 16, "init_from": tmp_path / "theirs.txt"}
-    ours, decayed = (wvcore.train(OLD.lines[:300], kind, **start, weight_decay=decay) for decay in (None, 6))
-    assert ours.model.manifest["settings"]["weight_decay"] == 0
-    assert cosines(ours, theirs, ours.words).mean() > 1.3 * cosines(decayed, theirs, ours.words).mean()
-
-
-def test_decay_follows_the_replay_and_replay_needs_the_same_objective(night, tmp_path):
-    def decay(model, text):
-        Planted(tokens=2000).write(tmp_path / "text" / text)
-        return night({"kind": "fasttext", "epochs": 1, "replay": 0.5} | model)[0].model.manifest["settings"][
-            "weight_decay"
-        ]
-
-    assert [decay({}, "a.txt"), decay({}, "b.txt"), decay({"architecture": "skipgram"}, "c.txt")] == [6, 3, 6]
-
-
 def test_an_unchanged_night_needs_no_tokenizer_file_that_its_version_holds(night, tmp_path):
     file, model = tmp_path / "tokenizer.json", {"kind": "sgns", "epochs": 1}
     file.write_text(wvcore.train(OLD.lines[:300], bpe={"vocab_size": 300}, epochs=1).model.text.bpe)
     night(model, phrases={}, bpe={"tokenizer": str(file)})
     file.unlink()
     assert night(model, phrases={}, bpe={"tokenizer": str(file)})[1] == []
+
+
+KINDS = ["sgns", "cbow", "fasttext", "glove"]
+
+
+def training(vectors):
+    return vectors.model.manifest["training"]
+
+
+def append(tmp_path, lines):
+    with (tmp_path / "text/old.txt").open("a") as file:
+        file.writelines(" ".join(line) + "\n" for line in lines)
+
+
+def test_change_by_hand():
+    shares, change = changed_shares(np.array([100, 10, 5, 0]), np.array([100, 5, 10, 5]))
+    assert (shares.tolist(), change) == ([0, 0.5, 0.5, 1], 1)
+    assert changed_shares(np.array([10**6, 10**4, 50]), np.array([1_020_000, 10_200, 51]))[1] == pytest.approx(1 / 51)
+
+
+def test_replaced_text_shows_although_the_counts_are_level():
+    kept, gone, come = (np.random.default_rng(n).poisson(mean, 5000) for n, mean in enumerate((8000, 2000, 2000)))
+    assert changed_shares(kept + gone, kept + come)[1] == pytest.approx(0.2, abs=0.02)
+
+
+def test_a_copied_project_has_nothing_new(night, tmp_path):
+    first, _ = night({"kind": "sgns"})
+    shutil.move(tmp_path / "text/old.txt", tmp_path / "text/moved.txt")
+    second, _ = night({"kind": "sgns"})
+    assert training(second)["reason"] == "0.0% has changed since v0001"
+    assert np.array_equal(first.matrix, second.matrix)
+
+
+def test_changes_add_up_to_a_retrain(night, tmp_path):
+    model, made = {"kind": "sgns", "epochs": 16, "max_change": 0.12}, []
+    for start in range(0, 750, 150):
+        made.append(night(model)[0].model.manifest)
+        append(tmp_path, OLD.lines[start : start + 150])
+    assert [one["training"]["method"] for one in made] == ["retrain", "update", "update", "retrain", "update"]
+    assert [len(one["training"]["losses"]) for one in made] == [16, 2, 2, 16, 2]
+    assert made[3]["training"]["reason"].endswith("since v0001, over max_change = 0.12")
+    assert made[4]["training"]["continued"]["retrain"] == "v0004"
+
+
+@pytest.mark.parametrize(
+    ("model", "sections", "cause"),
+    [
+        ({"window": 1}, {}, "window changed since v0001"),
+        ({"kind": "cbow"}, {}, "kind, window changed"),
+        ({}, {"vocab": {"min_count": 2}}, "vocab.min_count changed"),
+        ({"replay": 1.0}, {}, "no cheaper"),
+    ],
+)
+def test_other_settings_give_the_very_vectors_of_a_retrain(night, model, sections, cause):
+    model, sections = (
+        {"kind": "sgns", "replay": 0.1} | model,
+        {"threads": 1, "alignment": {"enabled": False}} | sections,
+    )
+    night({"kind": "sgns", "replay": 0.1})
+    vectors, _ = night(model, **sections)
+    assert training(vectors)["method"] == "retrain" and cause in training(vectors)["reason"]
+    scratch, _ = night(model | {"init_from": None, "replay": None}, **sections)
+    assert np.array_equal(vectors.matrix, scratch.matrix)
+
+
+def test_the_same_words_in_a_mended_order_are_learnt_anew(night, tmp_path):
+    (tmp_path / "text/old.txt").write_text(shuffled(" ".join(map(" ".join, OLD.lines))))
+    night({"kind": "sgns"})
+    OLD.write(tmp_path / "text/old.txt")
+    vectors, _ = night({"kind": "sgns"})
+    assert OLD.precision(vectors.words, vectors.matrix) > 0.95
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("freeze", [False, True])
+def test_fine_tuning_keeps_the_earlier_words_in_their_published_space(night, tmp_path, wv, kind, freeze):
+    night({"kind": kind})
+    old, _ = night({"kind": kind}, seed=2)
+    assert "rotation" in old.model.state
+    # The new text has half the clusters, with a new word in each.
+    twins = {next(word for word in OLD.words if OLD.cluster[word] == cluster): f"new{cluster}" for cluster in range(5)}
+    lines = [[word for word in line if OLD.cluster[word] < 5] for line in OLD.lines]
+    lines = [[twins.get(word, word) if n % 2 else word for word in line] for n, line in enumerate(lines)]
+    (tmp_path / "text/old.txt").write_text("".join(" ".join(line) + "\n" for line in lines))
+    model = {"kind": kind, "dim": 16, "init_from": str(tmp_path / "out/models/m"), "freeze": freeze}
+    table = {"out": str(tmp_path / "out"), "corpus": {"input": str(tmp_path / "text")}, "models": {"tuned": model}}
+    Run(run_settings(table), LocalRunner()).complete()
+    new = wvcore.load(tmp_path / "out/models/tuned")
+
+    assert set(new.words) == {*OLD.words, *twins.values()}
+    moved = {word for word in old.words if not np.array_equal(old[word], new[word])}
+    assert moved == (set() if freeze else {word for word in OLD.words if OLD.cluster[word] < 5})
+    assert OLD.precision(new.words, new.matrix) > 0.95 and cosines(old, new, old.words).min() > 0.8
+    assert [OLD.cluster[new.neighbors(word, k=1, among=OLD.words)[0][0]] for word in twins.values()] == [0, 1, 2, 3, 4]
+    counts = Counter(word for line in [*OLD.lines, *lines] for word in line)
+    assert list(zip(new.words, new.model.counts, strict=True)) == sorted(counts.items(), key=lambda x: (-x[1], x[0]))
+    if kind == "fasttext":
+        unseen = next(word for word in OLD.words if OLD.cluster[word] == 9) + "s"
+        assert cosines(old, new, [unseen]) > 0.95
+    contexts = json.loads(wv("inspect", tmp_path / "out/models/tuned", "new0", "--json").out)["contexts"]["new0"]
+    assert {OLD.cluster.get(cell["context"], 0) for cell in contexts["by_weight"][:5]} == {0}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_another_tools_words_are_kept_in_their_order_and_can_be_tuned_again(kind, tmp_path):
+    old = wvcore.train(OLD.lines, dim=16)
+    theirs = KeyedVectors(16)
+    theirs.add_vectors(old.words, old.matrix)
+    theirs.save_word2vec_format(tmp_path / "theirs.bin", binary=True)
+    lines = [[word for word in line if OLD.cluster[word] < 5] + ["new"] for line in OLD.lines[:500]]
+    ours = wvcore.train(lines, kind, dim=16, init_from=tmp_path / "theirs.bin")
+    assert ours.words == [*old.words, "new"] and not ours.model.counts.any()
+    ours.save(tmp_path / "ours")
+    again = wvcore.train(OLD.lines, kind, dim=16, init_from=tmp_path / "ours")
+    assert OLD.precision(ours.words, ours.matrix) > 0.95 and OLD.precision(again.words, again.matrix) > 0.95
+    assert len(wvcore.train(lines, kind, dim=16, init_from=tmp_path / "ours", keep_vocabulary=False)) < 102
+
+
+def test_its_own_folder_keeps_words_only_if_asked(night, tmp_path):
+    keeping = {"kind": "sgns", "keep_vocabulary": True}
+    first, _ = night(keeping)
+    gone = OLD.words[0]
+    (tmp_path / "text/old.txt").write_text((tmp_path / "text/old.txt").read_text().replace(gone, ""))
+    for model, method in ((keeping, "update"), (keeping | {"window": 2}, "retrain")):
+        vectors, _ = night(model)
+        assert training(vectors)["method"] == method and OLD.precision(vectors.words, vectors.matrix) > 0.95
+        assert cosines(first, vectors, [gone]) > 0.99
+    assert gone not in night({"kind": "sgns", "window": 2})[0].words

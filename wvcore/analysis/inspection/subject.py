@@ -1,6 +1,5 @@
 """Finding the counts behind whatever a user names."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from wvcore.analysis.comparison import rows_in
 from wvcore.artifacts import Model, find_version, read_model
 from wvcore.core import STAGE_MANIFEST, LocalRunner, Location, Record, UserError, log, read_record
 from wvcore.core.machine import usable_cpus
+from wvcore.core.scratch import scratch_folder
 from wvcore.corpus.cooccurrence.count_table import CountTable
 from wvcore.corpus.cooccurrence.pair_counts import count_packs
 from wvcore.corpus.cooccurrence.pmi import Pmi, Totals
@@ -121,6 +121,6 @@ def open_subject(name: str | Location) -> Iterator[Subject]:
         folder = out / stage["address"]
         yield Subject(CountTable.from_record(folder, _stage_record(folder)), index, model)
         return
-    with tempfile.TemporaryDirectory(prefix="wvcore-") as scratch:
+    with scratch_folder("inspect") as scratch:
         table, share = _count_windows(model, out, Location.of(scratch))
         yield Subject(table, index, model, share)

@@ -51,7 +51,7 @@ def profile_of(packs: Sequence[Pack]) -> TextProfile:
     seconds = firsts[~starts_sentence[firsts]]
     left, right = mix(tokens[seconds - 1]), tokens[seconds]
     association = _entropy(left + np.random.default_rng(0).permutation(right)) - _entropy(left + right)
-    return TextProfile(len(tokens), float(repetition), association)
+    return TextProfile(len(tokens), float(repetition), max(association, 0.0))
 
 
 def _sample(packs: Sequence[Pack]) -> tuple[np.ndarray, np.ndarray]:

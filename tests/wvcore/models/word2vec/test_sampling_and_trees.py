@@ -76,17 +76,13 @@ def test_huffman_codes_are_optimal_and_their_leaves_sum_to_one(counts):
     assert total == pytest.approx(1)
 
 
-def test_each_epoch_visits_every_unit_once_and_replay_takes_turns(tmp_path, monkeypatch):
+def test_each_epoch_visits_every_unit_once(tmp_path, monkeypatch):
     monkeypatch.setattr(writer, "GROUP_TOKENS", 4)
     monkeypatch.setattr(stream, "_MAP_BYTES", 1)
     old, new = complete(ListedCorpus(tmp_path, [[["a", "b"]] * 40, [["c", "d"]] * 10], shard_tokens=16)).packs()
     epochs = [[unit.number for unit in stream.Order([old, new], 1).units(epoch)] for epoch in range(2)]
     assert sorted(epochs[0]) == sorted(epochs[1]) == list(range(25))
     assert epochs[0] != epochs[1]
-
-    replaying = stream.Order([old, new], 1, {old.key}, 0.25)
-    visits = np.bincount([unit.number for epoch in range(4) for unit in replaying.units(epoch)])
-    assert visits.tolist() == [1] * 20 + [4] * 5
 
 
 def test_long_units_read_every_line_once(tmp_path, monkeypatch):

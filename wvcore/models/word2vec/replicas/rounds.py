@@ -3,7 +3,6 @@
 The model passes through the driver only before the first round and after the last.
 """
 
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ import numpy as np
 
 from wvcore.core import Location, ceil_div, log
 from wvcore.core.disk_cache import cache_settings
+from wvcore.core.scratch import scratch_folder
 from wvcore.models.word2vec.replicas.merge_rule import over_relaxation
 from wvcore.models.word2vec.replicas.slices import cut
 from wvcore.models.word2vec.replicas.tasks import Round, Share, merge_slice, train_replica, write_words
@@ -131,7 +131,7 @@ def run_distributed(trainer: WindowTrainer, job: TrainingJob) -> list[float | No
 
     Afterwards `trainer.settings.replicas` is the number that trained.
     """
-    with tempfile.TemporaryDirectory(prefix="wvcore-") as scratch:
+    with scratch_folder("rounds") as scratch:
         rounds = _Rounds(trainer, job, job.checkpoints or Checkpoints(Location.of(scratch), 0, ""))
         log.info("train:%s: %d replicas", job.name, rounds.replicas)
         trainer.settings = trainer.settings.model_copy(update={"replicas": rounds.replicas})
