@@ -14,7 +14,7 @@ from wvcore.core import Record, UserError
 from wvcore.core.section import validate
 from wvcore.corpus.input.settings import ReadingSettings
 
-_READING = ("text_field", "encoding", "format", "max_expansion")
+_READING = ("text_field", "encoding", "format", "columns", "delimiter", "escape", "max_expansion")
 _FLAGS = {key: "--" + key.replace("_", "-") for key in _READING} | {"input": "the input"}
 
 
@@ -34,8 +34,9 @@ if __name__ == "__main__":
     parser.add_argument("model")
     parser.add_argument("inputs", nargs="+")
     parser.add_argument("--to", required=True)
-    parser.add_argument("--text-field", action="append")
+    for flag in ("--text-field", "--columns"):
+        parser.add_argument(flag, action="append")
     parser.add_argument("--max-expansion", type=int)
-    for flag in ("--column", "--weighting", "--format", "--encoding"):
+    for flag in ("--column", "--weighting", "--format", "--encoding", "--delimiter", "--escape"):
         parser.add_argument(flag)
     drive(parser, embed_documents)

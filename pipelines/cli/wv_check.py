@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from pipelines.cli.wv_run import RunFlags
 from pipelines.console import print_json, print_table, printable
-from wvcore.core import log
+from wvcore.core import UserError, log
 from wvcore.core.progress import abbreviate
 
 if TYPE_CHECKING:
@@ -64,12 +64,17 @@ def check(file: str | None = None, /, *, flags: RunFlags | None = None, json: bo
     """
     from wvcore.core.machine import memory_limit
     from wvcore.run.estimates import require_room, survey
+    from wvcore.run.plan import plan_run
 
     settings = _without_tables((flags or RunFlags()).settings(file))
     found = survey(settings)
     (print_json if json else _show)(found)
     if not found["vocabulary"]:
-        log.warning("No word read occurs %d times. Add text, or lower vocab.min_count.", settings.vocab.min_count)
+        said = f"No word read occurs {settings.vocab.min_count} times. Add text, or lower vocab.min_count."
+        if found["read_all"] and not settings.bpe:
+            raise UserError(said)
+        log.warning("%s", said)
+    plan_run(settings)  # for what is wrong with evaluation files, gates, exports and `init_from`
     require_room(settings)
     for name, model in found["models"].items():
         if model["memory_bytes"] > memory_limit():

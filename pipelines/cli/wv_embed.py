@@ -18,6 +18,9 @@ def embed(
     weighting: str = "mean",
     format: str = "auto",
     encoding: str = "utf-8",
+    columns: list[str] | None = None,
+    delimiter: str | None = None,
+    escape: str = '"',
     max_expansion: int = 500,
     master: str | None = None,
     json: bool = False,
@@ -31,8 +34,11 @@ def embed(
         text_field: The column to embed (default: text). Repeat it for more.
         column: The new column's name.
         weighting: mean, or frequency to make common words weigh less.
-        format: text, json, csv, tsv or parquet, where a file's name does not say.
+        format: text, json, csv, tsv, lists or parquet, where a file's name does not say.
         encoding: The input's encoding.
+        columns: A column's name, for a table with no header. Repeat it for each.
+        delimiter: What separates a table's cells (default: a comma, semicolon, tab or bar).
+        escape: A backslash if that stands before a quote in a cell, or none if no cell is quoted.
         max_expansion: How many times larger than its file the input may be once decompressed.
         master: A Spark master (default: local mode).
         json: Print JSON.
@@ -40,6 +46,7 @@ def embed(
     from jobs.embed_documents import embed_documents
 
     reading = {"text_field": text_field or ["text"], "format": format, "encoding": encoding}
+    table = {"columns": columns or [], "delimiter": delimiter, "escape": escape}
     options = {"max_expansion": max_expansion, "column": column, "weighting": weighting}
-    written = embed_documents(model, input, to, master, **reading, **options)
+    written = embed_documents(model, input, to, master, **reading, **table, **options)
     print_result(written, json, f"{written['path']}: {written['rows']:,} rows")

@@ -13,7 +13,7 @@ from wvcore.corpus.input.limits import BLOCK_BYTES, LONG_TOKEN, TOKEN_BYTES
 from wvcore.corpus.input.listing import InputFile
 from wvcore.corpus.input.preview import Sample, take_sample
 from wvcore.corpus.input.sources import Source, list_sources
-from wvcore.corpus.tokenizing.packing import query_tokenizer
+from wvcore.corpus.tokenizing.packing import query_tokenizer, require_sentences
 from wvcore.corpus.transforms.word_lists import WordFilter, word_lists
 from wvcore.run.settings import RunSettings
 from wvcore.text.settings import make_tokenizer
@@ -23,6 +23,7 @@ from wvcore.training.interface import require_memory
 _SAMPLE_BYTES = 1 << 25
 _SHARD_BYTES_PER_TOKEN = 2.5
 _SHOWN_LINES, _SHOWN_TOKENS, _SHOWN_FILES = 3, 20, 50
+_JUDGED_LINES = 2000
 
 
 class _Reader:
@@ -40,6 +41,11 @@ class _Reader:
         fits = pc.less_equal(pc.binary_length(tokens), TOKEN_BYTES)
         ledger.drop(LONG_TOKEN, fits.false_count)
         return tokens.filter(pc.and_(fits, self._filter.allows(tokens)))
+
+    def line_lengths(self, batch: Batch) -> np.ndarray:
+        """The tokens in each of the first lines of a batch of text."""
+        lines = pc.split_pattern_regex(batch.items[:_JUDGED_LINES], r"[\r\n]+", max_splits=_JUDGED_LINES).flatten()
+        return self._tokenizer.tokenize(lines[:_JUDGED_LINES]).value_lengths().to_numpy()
 
     def first_lines(self, batch: Batch) -> list[list[str]]:
         items = batch.items[:_SHOWN_LINES]
@@ -76,6 +82,7 @@ def _describe(source: Source, sample: Sample, reader: _Reader, tokens: list[pa.A
         found = [reader.tokens(batch, sample.ledger) for batch in coalesced(file.batches)]
         estimate += sum(map(len, found)) / file.share
         tokens += found
+    sample.ledger.judge(str(source), source.reading.max_damaged)
     if sample.is_whole:
         source.require_content(sample.ledger, estimate > 0)
     estimate *= _cost(source.files) / max(_cost([one.file for one in sample.files]), 1)
@@ -101,6 +108,10 @@ def survey(run: RunSettings) -> Record:
     reader, tokens = _Reader(run, samples), list[pa.Array]()
     described = [_describe(source, sample, reader, tokens) for source, sample in zip(sources, samples, strict=True)]
     total = sum(source["tokens"] for source in described)
+    batches = [*coalesced(batch for sample in samples for file in sample.files for batch in file.batches)]
+    if all(one.reading.context == "line" for one in sources) and not any(one.holds_token_lists for one in batches):
+        lengths = np.concatenate([[], *map(reader.line_lengths, batches)])
+        require_sentences(np.count_nonzero(lengths == 1) / max(lengths.sum(), 1))
     words = min(_vocabulary(tokens, total, run.vocab.min_count), run.vocab.max_size or total)
     # Each version holds its vectors as Parquet and as NumPy, and the state that training goes on from.
     models = {}

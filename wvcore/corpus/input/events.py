@@ -21,10 +21,10 @@ from wvcore.corpus.input.selection import (
 )
 
 
-def _order(column: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _order(column: pa.Array, time_format: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Numbers or times as (int64 whole part, fraction), which keeps long ids exact; and which could be read."""
-    values = as_moments(column) if pa.types.is_temporal(column.type) else as_numbers(column)
-    if values.null_count > len(values) / 2 and (moments := as_moments(column)).null_count < values.null_count:
+    values = as_moments(column, time_format) if time_format or pa.types.is_temporal(column.type) else as_numbers(column)
+    if values.null_count > len(values) / 2 and (moments := as_moments(column, None)).null_count < values.null_count:
         values = moments
     if values.type != pa.float64():
         return pc.fill_null(values.cast(pa.int64()), 0).to_numpy(), np.zeros(len(values)), flags(values.is_valid())
@@ -44,7 +44,7 @@ def _events(rows: Rows, file: OpenExtent, may_be_padded: bool) -> pa.Table:
     if settings.order_by:
         column = scalar_column(rows, settings.order_by, file)
         is_whole &= flags(as_text(column).is_valid())
-        whole, fraction, is_ordered = _order(column)
+        whole, fraction, is_ordered = _order(column, settings.time_format)
         report_unreadable(rows, settings.order_by, keep & is_whole & ~is_ordered, "a number or a date", file)
     file.ledger.drop("events with no group, order or token", np.count_nonzero(keep & ~is_whole))
     kept = np.flatnonzero(keep & is_whole & is_ordered)

@@ -7,7 +7,7 @@ from wvcore.core import ceil_div, fingerprint
 from wvcore.core.digests import FileState, digests_of
 from wvcore.core.output_folder import SAVED_TABLE
 from wvcore.corpus.input.listing import InputFile
-from wvcore.corpus.input.streams import compression_by_name
+from wvcore.corpus.input.streams import is_archive, is_zip
 
 PACK_BYTES = 1 << 25
 # Opening a file costs about as much as reading this many bytes.
@@ -30,14 +30,14 @@ class Extent:
     @property
     def text_bytes(self) -> int:
         """A guess, for an archive."""
-        expansion = _USUAL_EXPANSION if compression_by_name(self.file.location.name) else 1
+        expansion = _USUAL_EXPANSION if is_archive(self.file.location.name) else 1
         return expansion * (self.stop - self.start)
 
 
 def extents_of(files: Sequence[InputFile]) -> list[Extent]:
     extents = []
     for file in files:
-        count = 1 if compression_by_name(file.location.name) else max(1, ceil_div(file.size, PACK_BYTES))
+        count = 1 if is_archive(file.location.name) else max(1, ceil_div(file.size, PACK_BYTES))
         extents += [Extent(file, file.size * part // count, file.size * (part + 1) // count) for part in range(count)]
     return extents
 
@@ -54,6 +54,7 @@ def keys_of(extents: Sequence[Extent]) -> dict[Extent, str]:
     for extent in extents:
         file = extent.file
         stamp = digests[doubtful[file]] if file in doubtful else file.stamp
+        stamp += " members" * is_zip(file.location.name)  # sets it apart from a pack that passed it over
         keys[extent] = fingerprint(str(file), file.size, stamp, file.named, extent.start, extent.stop)
     return keys
 

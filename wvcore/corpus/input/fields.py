@@ -1,5 +1,7 @@
 """Records from any format, as one column for each field that the settings name."""
 
+import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +16,8 @@ from wvcore.corpus.input.settings import ReadingSettings
 
 # Ends the name of a field that is a list of texts, where a list would otherwise be a list of tokens.
 EACH = "[]"
+# JSON's escapes can spell one, as where a text was cut to length. U+DC80 to U+DCFF stand for undecodable bytes instead.
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -28,11 +32,11 @@ def wanted_fields(settings: ReadingSettings) -> list[str]:
     return list(dict.fromkeys([*settings.text_field, *filter(None, others)]))
 
 
-def missing_field(where: str, field: str, found: Sequence[str], settings: ReadingSettings) -> UserError:
+def missing_field(where: str, field: str, found: Sequence[str], settings: ReadingSettings, more: str = "") -> UserError:
     named_by = {"text_field": settings.text_field, "where": settings.where, "group_by": [settings.group_by]}
     setting = next((key for key, fields in named_by.items() if field in fields), "order_by")
     listed = ", ".join(repr(name[:40]) for name in found[:40]) or "none"
-    return UserError(f"{where} has no field {field!r}. The fields found are: {listed}. Set corpus.{setting}.")
+    return UserError(f"{where} has no field {field!r}. The fields found are: {listed}. Set corpus.{setting}.{more}")
 
 
 def require_fields(where: str, found: Sequence[str], settings: ReadingSettings) -> None:
@@ -138,7 +142,10 @@ def rows_of_records(records: list[Any], locate: Callable[[int], str], file: Open
         columns = {field: _column([_cell(one, field, settings) for one in records]) for field in fields}
         return Rows(columns, locate, lambda: records)
     except (_Unusable, UnicodeEncodeError, pa.ArrowException):
-        pass
+        mended, halves = _HALF_A_CHARACTER.subn("\ufffd", json.dumps(records, ensure_ascii=False, default=str))
+    if halves:
+        file.ledger.drop("halves of an emoji or other character (lone surrogates)", halves)
+        return rows_of_records(json.loads(mended), locate, file)
     kept: dict[int, list[Any]] = {}
     kinds: dict[str, type] = {}
     for number, record in enumerate(records):

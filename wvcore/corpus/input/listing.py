@@ -11,6 +11,7 @@ from wvcore.core import Location, UserError
 from wvcore.core.location import stamp_of
 from wvcore.core.output_folder import WRITTEN_BY_RUNS
 from wvcore.corpus.input.changes import InputChangedError, Sighting
+from wvcore.corpus.input.streams import is_zip
 from wvcore.corpus.input.versioned_tables import may_be_table_data, refuse_enclosing_table, refuse_table_log
 
 _CHECKSUMS = re.compile(r"(\.(crc|md5|sha\d*(sum)?)|^(md5|sha\d+)sums(\.txt)?)$", re.IGNORECASE)
@@ -24,7 +25,7 @@ _UNFINISHED = re.compile(
     re.IGNORECASE,
 )
 _NOTES = re.compile(r"(readme|licen[cs]e|copying|notice)(\.(md|txt|rst))?$", re.IGNORECASE)
-_TABLES = re.compile(r"\.(parquet|jsonl|ndjson|json|csv|tsv)(\.\w+)?$", re.IGNORECASE)
+_TABLES = re.compile(r"\.(parquet|jsonl|ndjson|json|csv|tsv|dat)(\.\w+)?$", re.IGNORECASE)
 
 
 def shown(location: Location) -> str:
@@ -76,11 +77,38 @@ def list_input(names: Sequence[str], out: Location) -> Listing:
             if identity not in files or file.named:
                 files[identity] = file
     listing.files = sorted(files.values(), key=lambda file: file.location.url)
-    _pass_over_notes(listing)
+    _pass_over_unpacked(listing)
+    pass_over_notes(listing)
     return listing
 
 
-def _pass_over_notes(listing: Listing) -> None:
+def reason_by_name(*names: str, wants_unfinished: bool = False) -> str | None:
+    """Why a file is passed over, given its own name or those along its path."""
+    for name in names:
+        if name.startswith(".") or name.endswith("~"):
+            return "hidden or backup file"
+        if _MARKERS.match(name):
+            return "marker file"
+        if _UNFINISHED.search(name) and not wants_unfinished:
+            return "temporary or unfinished file"
+        if _CHECKSUMS.search(name):
+            return "checksum file"
+    return None
+
+
+def _pass_over_unpacked(listing: Listing) -> None:
+    """With text8.zip beside text8, text8.txt or a folder text8, the text would be read twice."""
+    if not (zips := [file for file in listing.files if not file.named and is_zip(file.location.name)]):
+        return
+    others = [file.location.url for file in listing.files if not is_zip(file.location.name)]
+    stems = {url[: end.start()] for url in others for end in re.finditer(r"/|\.\w+$|$", url)}
+    for archive in zips:
+        if archive.location.url[: -len(".zip")] in stems:
+            listing.files.remove(archive)
+            listing.pass_over(archive.location, "a zip beside what it unpacks to")
+
+
+def pass_over_notes(listing: Listing) -> None:
     """A data set's README is not its data. Among other text files, a README is text like them."""
     notes = {file for file in listing.files if not file.named and _NOTES.match(file.location.name)}
     others = [file for file in listing.files if file not in notes] if notes else []
@@ -114,7 +142,7 @@ class _Walker:
         for match in sorted(matches):
             # A wildcard may lead through a folder that would itself be passed over.
             folders = [part for part in match.parent.url.split("/") if part not in spelled_out]
-            if reason := next(filter(None, map(self._reason_by_name, folders)), None):
+            if reason := reason_by_name(*folders, wants_unfinished=self._wants_unfinished):
                 self._listing.pass_over(match, reason)
             else:
                 yield from self._visit_root(match, named=False)
@@ -165,16 +193,7 @@ class _Walker:
             inside = real[len(self._real_out) + 1 :]
             if not inside or WRITTEN_BY_RUNS.fullmatch(inside):
                 return "the output folder"
-        return self._reason_by_name(location.name)
-
-    def _reason_by_name(self, name: str) -> str | None:
-        if name.startswith(".") or name.endswith("~"):
-            return "hidden or backup file"
-        if _MARKERS.match(name):
-            return "marker file"
-        if _UNFINISHED.search(name) and not self._wants_unfinished:
-            return "temporary or unfinished file"
-        return "checksum file" if _CHECKSUMS.search(name) else None
+        return reason_by_name(location.name, wants_unfinished=self._wants_unfinished)
 
 
 def _children(folder: Location) -> list[tuple[Location, dict[str, Any] | None]]:

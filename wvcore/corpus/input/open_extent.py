@@ -29,7 +29,11 @@ LINE_FEED = re.compile(rb"\n")
 
 
 class OpenExtent:
-    def __init__(self, raw: IO[bytes], extent: Extent, settings: ReadingSettings, ledger: Ledger) -> None:
+    def __init__(
+        self, raw: IO[bytes], extent: Extent, settings: ReadingSettings, ledger: Ledger, stored: IO[bytes] | None = None
+    ) -> None:
+        """For a file in a zip, `stored` is the zip."""
+        self.stored = stored or raw
         self.raw, self.extent, self.settings, self.ledger = raw, extent, settings, ledger
         self.name = str(extent.file)
         self.encoding = codec_name(settings.encoding)
@@ -81,7 +85,12 @@ class OpenExtent:
 
     def undecodable(self, at: str) -> None:
         remedy = "The likely cause is another encoding: set corpus.encoding, for example to cp1252."
-        self.damage.add(at, f"not valid {self.encoding}", remedy)
+        self.damage.add(at, f"not valid {self.encoding}", remedy, systematic=self._seems_otherwise_encoded)
+
+    @functools.cached_property
+    def _seems_otherwise_encoded(self) -> bool:
+        """In a one-byte encoding few lines may fail as UTF-8, but none has a valid letter beyond ASCII."""
+        return self.head_text.decode(errors="ignore").isascii()
 
     @functools.cached_property
     def _lines_skipped(self) -> int:

@@ -66,18 +66,19 @@ def _sample_file(file: InputFile, source: Source, ledger: Ledger, budget: int) -
 
     with closing(read_with(steps, Extent(file, 0, file.size), source.reading, ledger)) as reader:
         for opened, batch in reader:
-            positions.append(opened.raw.tell())
+            positions.append(opened.stored.tell())
             sample.batches += [batch] if len(batch.items) else []
             budget -= batch.items.nbytes if len(batch.items) else BLOCK_BYTES // 4
             if budget <= 0 and (opened.rows or positions[-1] < file.size or budget < -4 * BLOCK_BYTES):
-                sample.share = min(_share_read(opened, positions), 1 - 1e-9)
+                sample.share = min(_share_read(opened, positions, file.size), 1 - 1e-9)
+                opened.damage.judge()
                 break
     return sample
 
 
-def _share_read(file: OpenExtent, positions: list[int]) -> float:
+def _share_read(file: OpenExtent, positions: list[int], size: int) -> float:
     if file.rows:
         return file.damage.records / file.rows
     # Readers run ahead of what they yield, so the rate of advance says more than the position does.
     advance = (positions[-1] - positions[0]) * len(positions) / max(len(positions) - 1, 1)
-    return (advance or positions[-1]) / file.extent.file.size
+    return (advance or positions[-1]) / size

@@ -19,7 +19,8 @@ from wvcore.corpus.input.ledger import Ledger
 from wvcore.corpus.input.open_extent import OpenExtent
 from wvcore.corpus.input.selection import documents_of
 from wvcore.corpus.input.settings import ReadingSettings
-from wvcore.corpus.input.streams import compression_by_name
+from wvcore.corpus.input.streams import is_archive
+from wvcore.corpus.input.zip_members import opened_files
 
 T = TypeVar("T")
 
@@ -35,18 +36,19 @@ def read_with(
 ) -> Generator[T, None, None]:
     """What `read(file, format)` yields, unless the file is passed over.
 
-    Too much damage is refused at the end, and so is a file that has changed since it was listed.
+    A file that is mostly damaged is refused at the end, and so is a file that has changed since it was listed.
     """
     kind = None
     with _open(extent) as raw:
         try:
-            file = OpenExtent(raw, extent, settings, ledger)
-            if (kind := _format_to_read(file)) is not None:
-                yield from read(file, kind)
-                file.damage.judge()
+            with opened_files(raw, extent, settings, ledger) as files:
+                for file in files:
+                    if (kind := _format_to_read(file)) is not None:
+                        yield from read(file, kind)
+                        file.damage.judge()
         except Exception:
             # A file that changed looks damaged, as does an archive or a Parquet file that was listed half written.
-            is_packed = kind == "parquet" or compression_by_name(extent.file.location.name)
+            is_packed = kind == "parquet" or is_archive(extent.file.location.name)
             extent.file.require_unchanged(may_grow=not is_packed)
             raise
     # A Parquet file that grows has its rows dealt to other extents.
@@ -100,7 +102,7 @@ def rows_of(file: OpenExtent, kind: str, all_columns: bool = False) -> Iterator[
     if kind == "parquet":
         return read_parquet(file, all_columns)
     if kind != "json":
-        return read_delimited(file, "\t" if kind == "tsv" else ",", all_columns)
+        return read_delimited(file, kind, all_columns)
     if file.settings.format == "wikiextractor" or wikiextractor.JSON_START.match(file.head_text):
         return (wikiextractor.clean_rows(rows, file) for rows in read_json(file))
     return read_json(file)

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from wvcore.corpus.input.settings import Condition
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_PRINTED_LIST = r"""(?s)^\s*\[\s*(u?['"].*['"]|\d+(,?\s+\d+|,\d+)+)\s*\]\s*$"""
 _MOMENT = pa.timestamp("us", "UTC")
+_TIME_ADVICE = 'For a time such as 3/14/2021 9:00, set corpus.time_format = "%m/%d/%Y %H:%M".'
 
 
 def flags(array: pa.Array) -> np.ndarray:
@@ -40,20 +43,34 @@ def as_numbers(column: pa.Array) -> pa.Array:
         return text.cast(pa.float64())
 
 
-def as_moments(column: pa.Array) -> pa.Array:
-    """Null for what is not an ISO 8601 date or time. A time without a zone is taken as UTC."""
+def as_moments(column: pa.Array, time_format: str | None) -> pa.Array:
+    """Null for what is neither in `time_format` nor in ISO 8601. A time without a zone is taken as UTC."""
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return column.cast(_MOMENT, safe=False)
+    text = as_text(column)
+    iso = pc.replace_substring_regex(text, r"\s*(UTC|GMT)$", "")  # as BigQuery and Ruby write it
+    for kind in () if time_format else (pa.timestamp("us"), _MOMENT):
+        with suppress(pa.ArrowInvalid):
+            return iso.cast(kind).cast(_MOMENT)
     import pandas as pd
 
-    text = as_text(column).to_pandas()
-    return pa.array(pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")).cast(_MOMENT, safe=False)
+    def parsed(values: pa.Array, layout: str) -> pa.Array:
+        try:
+            moments = pd.to_datetime(values.to_pandas(), format=layout, utc=True, errors="coerce")
+        except (ValueError, re.error) as error:
+            raise UserError(f"corpus.time_format = {layout!r} is not a format ({error}). {_TIME_ADVICE}") from None
+        return pa.array(moments).cast(_MOMENT, safe=False)
+
+    moments = parsed(text, time_format) if time_format else pa.nulls(len(text), _MOMENT)
+    return pc.coalesce(moments, parsed(iso, "ISO8601")) if moments.null_count > text.null_count else moments
 
 
 def report_unreadable(rows: Rows, field: str, which: np.ndarray, kind: str, file: OpenExtent) -> None:
     for row in np.flatnonzero(which).tolist():
         reason = f"{field!r} is not {kind}: {str(rows.columns[field][row].as_py())[:40]!r}"
-        file.damage.add(rows.locate(row), reason, "Write numbers as 1234.5 and dates as 2024-01-31.")
+        file.damage.add(
+            rows.locate(row), reason, f"Numbers are read as 1234.5, and dates as 2024-01-31. {_TIME_ADVICE}"
+        )
 
 
 def scalar_column(rows: Rows, field: str, file: OpenExtent) -> pa.Array:
@@ -62,7 +79,7 @@ def scalar_column(rows: Rows, field: str, file: OpenExtent) -> pa.Array:
     return rows.columns[field]
 
 
-def _comparable(column: pa.Array, value: Any) -> tuple[pa.Array, Any, str]:
+def _comparable(column: pa.Array, value: Any, time_format: str | None) -> tuple[pa.Array, Any, str]:
     """The column and the value as one type, which the value decides; and that type's name."""
     if isinstance(value, bool):
         text = pc.utf8_lower(as_text(column))
@@ -78,7 +95,7 @@ def _comparable(column: pa.Array, value: Any) -> tuple[pa.Array, Any, str]:
         moment = datetime.datetime.fromisoformat(value)
     except ValueError as error:
         raise UserError(f"corpus.where: {value!r} is not a date ({error}). Write it as 2024-01-31.") from None
-    moments = as_moments(column)
+    moments = as_moments(column, time_format)
     if _DATE.fullmatch(value):
         moments = pc.floor_temporal(moments, unit="day")
     return moments, pa.scalar(moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC), _MOMENT), "a date"
@@ -91,7 +108,7 @@ def _satisfies(rows: Rows, field: str, condition: Condition, file: OpenExtent) -
     is_given = flags(as_text(column).is_valid())
 
     def test(compare: Any, value: Any) -> np.ndarray:
-        values, bound, kind = _comparable(column, value)
+        values, bound, kind = _comparable(column, value, file.settings.time_format)
         failed = is_given & flags(values.is_null())
         report_unreadable(rows, field, failed & ~unreadable, kind, file)
         unreadable[failed] = True
@@ -125,6 +142,13 @@ def text_columns(rows: Rows, file: OpenExtent) -> list[pa.Array]:
     columns = [column for column in columns if column.null_count < len(column)]
     if len(set(map(is_list, columns))) > 1:
         raise UserError(f"{file.name}: corpus.text_field names both text and lists of tokens. Name one kind.")
+    for column in columns:
+        if column.type == TEXTS and flags(pc.match_substring_regex(column[:50], _PRINTED_LIST)).mean() > 0.5:
+            raise UserError(
+                f"{file.name} holds lists that were saved as text, such as {column.drop_null()[0].as_py()[:60]}. "
+                "Read as prose, their items would fall apart. Save the table as Parquet or JSON Lines, where a list "
+                "stays a list; in pandas, `.map(ast.literal_eval)` makes lists of such a column."
+            )
     return [column.cast(TOKEN_LISTS if is_list(column) else TEXTS) for column in columns]
 
 

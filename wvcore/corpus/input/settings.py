@@ -57,8 +57,12 @@ class ReadingSettings(Section):
     """How files become documents."""
 
     always_keyed = "format encoding text_field context where group_by order_by max_damaged max_expansion"
-    format: Literal["auto", "text", "json", "csv", "tsv", "parquet", "wikiextractor"] = "auto"
+    format: Literal["auto", "text", "json", "csv", "tsv", "lists", "parquet", "wikiextractor"] = "auto"
     encoding: str = "utf-8"
+    columns: OneOrMore[Name] = Field(default_factory=list)  # of a table that has no header
+    delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]{1,16}$')
+    escape: Literal['"', "\\", "none"] = '"'  # what stands before a quote that is inside a quoted cell
+    time_format: str | None = Field(default=None, pattern="%")  # as strptime's
     text_field: OneOrMore[Name] = Field(default=[DEFAULT_FIELD], min_length=1)
     context: Literal["line", "paragraph", "record"] = "line"  # what ends a sentence, which no window crosses
     where: dict[str, Condition] = Field(default_factory=dict)

@@ -24,7 +24,8 @@ class Source:
         return f"{self.files[0]} (with {len(self.files) - 1:,} more files)" if self.files[1:] else str(self.files[0])
 
     def require_content(self, ledger: Ledger, has_tokens: bool) -> None:
-        """Once all is read, refuse a field that no record had, or a source that gave nothing."""
+        """Once all is read, refuse too much damage, a field that no record had, or a source that gave nothing."""
+        ledger.judge(str(self), self.reading.max_damaged)
         require_fields(str(self), ledger.fields, self.reading)
         if not has_tokens:
             causes = [f" Dropped {reason}: {count:,}." for reason, count in ledger.dropped.items()]

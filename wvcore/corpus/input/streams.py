@@ -5,8 +5,10 @@ import codecs
 import lzma
 import re
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 import pyarrow as pa
@@ -14,6 +16,13 @@ import pyarrow as pa
 from wvcore.core import UserError
 from wvcore.corpus.input.limits import BLOCK_BYTES, EXPANSION_FREE_BYTES, EXPANSION_FREE_PROSE_BYTES
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+ARCHIVE_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError, zipfile.BadZipFile, pa.ArrowInvalid)
+_LONGEST_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # 2 GB, which Reddit's dumps use
 _SUFFIXES = {"gz": "gzip", "gzip": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd", "zstd": "zstd"}
 _SIGNATURES = {
     "gzip": re.compile(rb"\x1f\x8b"),
@@ -28,6 +37,15 @@ codecs.register_error("wvcore.mark", lambda error: ("\udcff", error.end))
 
 def compression_by_name(name: str) -> str | None:
     return _SUFFIXES.get(name.rpartition(".")[2].lower()) if "." in name else None
+
+
+def is_zip(name: str) -> bool:
+    """By its name alone, since office documents and Java's archives start as a zip does."""
+    return name.lower().endswith(".zip")
+
+
+def is_archive(name: str) -> bool:
+    return is_zip(name) or compression_by_name(name) is not None
 
 
 def compression_of(raw: IO[bytes], name: str) -> str | None:
@@ -64,7 +82,22 @@ def decompressor(raw: IO[bytes], compression: str, stop: int = sys.maxsize) -> A
         return lzma.open(source)
     if compression == "bz2":
         return bz2.open(source)
+    if compression == "zstd":
+        return zstd.open(source, options=_LONGEST_WINDOW)
     return pa.CompressedInputStream(pa.PythonFile(source, mode="r"), compression)
+
+
+@contextmanager
+def reading_archive(name: str, compression: str) -> Iterator[None]:
+    try:
+        yield
+    except ARCHIVE_ERRORS as error:
+        if getattr(error, "errno", None):
+            raise
+        raise UserError(
+            f"{name} is a truncated or damaged {compression} archive ({error}). "
+            "Fetch or write it again, or take it out of corpus.input."
+        ) from None
 
 
 def decompressed(
@@ -73,19 +106,8 @@ def decompressed(
     """The content of the archive's first `stop` bytes, in blocks of `size` bytes."""
     raw.seek(0)
     total = 0
-    with decompressor(raw, compression, stop) as stream:
-        while True:
-            try:
-                block = stream.read(size)
-            except (EOFError, OSError, lzma.LZMAError, zlib.error, pa.ArrowInvalid) as error:
-                if getattr(error, "errno", None):
-                    raise
-                raise UserError(
-                    f"{name} is a truncated or damaged {compression} archive ({error}). "
-                    "Fetch or write it again, or take it out of corpus.input."
-                ) from None
-            if not block:
-                return
+    with reading_archive(name, compression), decompressor(raw, compression, stop) as stream:
+        while block := stream.read(size):
             total += len(block)
             if total > max(EXPANSION_FREE_BYTES, max_expansion * raw.tell()):
                 # A bomb repeats a few words. The outer two may be cut, and a short block cannot be judged.

@@ -64,9 +64,10 @@ class TokenizeStage(CorpusStage):
         ledger = Ledger()
         ledger.pass_over([one for source in self.inputs for one in source.passed_over])
         files = [file for source in self.inputs for file in source.files]
+        details = [pack.details for pack in packs]
         known = {pack.key for group in stored.values() for pack in group}
         summary = {
-            "files": len(files) - sum(pack.details["files_passed_over"] for pack in packs),
+            "files": len(files) + sum(one.get("unzipped_files", 0) - one["files_passed_over"] for one in details),
             "bytes": sum(file.size for file in files),
             "packs": len(packs),
             "packs_reused": sum(pack.key in known for pack in packs),
@@ -89,7 +90,9 @@ class TokenizeStage(CorpusStage):
     def _plan(self, number: int, stored: dict[str, list[Pack]], runner: Runner) -> Sequence[Pack | PackTask]:
         """A source's packs in the order of its files: those that can be kept, and tasks for the rest."""
         source, keys = self.inputs[number], self._keys[number]
-        read_as = fingerprint(self.algorithm_version, self._rules, source.reading.keyed())
+        # A pack is the same whatever share of damage is allowed, so raising that after a refusal reads nothing again.
+        reading = source.reading.model_copy(update={"max_damaged": ReadingSettings().max_damaged})
+        read_as = fingerprint(self.algorithm_version, self._rules, reading.keyed())
         if source.reading.group_by:
             return self._event_packs(source, fingerprint(read_as, *keys.values()), runner)
         unpacked = {key: place for place, key in enumerate(keys.values())}
@@ -114,7 +117,7 @@ class TokenizeStage(CorpusStage):
 def _require_tokens(source: Source, packs: Sequence[Pack]) -> None:
     ledger = Ledger()
     for pack in packs:
-        ledger.add(pack.details)
+        ledger.add({"records": pack.tokens} | pack.details)  # packs of 0.1.0 did not count their records
     source.require_content(ledger, any(pack.tokens for pack in packs))
 
 

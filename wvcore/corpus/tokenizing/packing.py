@@ -8,6 +8,8 @@ from wvcore.corpus.input.ledger import Ledger
 from wvcore.corpus.shards import Pack, PackWriter
 from wvcore.text.tokenizer import VERBATIM, Tokenizer
 
+_MOST_LONE = 0.75
+
 
 def write_pack(
     location: Location,
@@ -24,7 +26,10 @@ def write_pack(
     with PackWriter(location) as writer:
         encoder.write(batches, writer)
         ledger.dropped += encoder.dropped
-        return writer.finish(details | {"holds": sorted(encoder.kinds)} | ledger.to_record())
+        lone_tokens = encoder.lone_tokens if sentence_unit != "record" else 0
+        return writer.finish(
+            details | {"holds": sorted(encoder.kinds), "lone_tokens": lone_tokens} | ledger.to_record()
+        )
 
 
 def query_tokenizer(tokenizer: Tokenizer, kinds: set[str]) -> Tokenizer:
@@ -45,4 +50,15 @@ def summarize(packs: Sequence[Pack], tokenizer: Tokenizer, ledger: Ledger) -> Re
         ledger.add(pack.details)
     ledger.tell()
     kinds = {kind for pack in packs for kind in pack.details["holds"]}
-    return {"tokenizer": query_tokenizer(tokenizer, kinds).to_record(), **ledger.to_record()}
+    lone = sum(pack.details.get("lone_tokens", 0) for pack in packs) / max(sum(pack.tokens for pack in packs), 1)
+    return {"tokenizer": query_tokenizer(tokenizer, kinds).to_record(), "lone_share": lone, **ledger.to_record()}
+
+
+def require_sentences(lone_share: float) -> None:
+    """`lone_share` of the tokens are a whole line or text. The few pairs that are left would train noise."""
+    if lone_share > _MOST_LONE:
+        raise UserError(
+            f"Nearly every text or line is one token ({lone_share:.0%} of all tokens), so there is almost no training "
+            "pair. Pass whole sentences, or a list of tokens for each. If a file has a word on each line and a blank "
+            'line after each sentence, set corpus.context = "paragraph".'
+        )

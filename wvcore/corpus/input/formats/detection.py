@@ -1,23 +1,17 @@
 """Which format a file is in: by the `format` setting, else by its name, else by how it starts."""
 
-import codecs
 import re
 
 from wvcore.core import UserError
 from wvcore.corpus.input.formats.json_records import OBJECT_START, looks_like_json
 from wvcore.corpus.input.formats.lines import after_last_line, is_utf8
-from wvcore.corpus.input.formats.quoting import table_delimiter
+from wvcore.corpus.input.formats.table_layout import starts_like_a_table
 from wvcore.corpus.input.formats.wikiextractor import DOC_START
 from wvcore.corpus.input.open_extent import HEAD_BYTES, OpenExtent
 
 _BY_SUFFIX = {"json": "json", "jsonl": "json", "ndjson": "json", "csv": "csv", "tsv": "tsv", "parquet": "parquet"}
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
+_MARKS = {"\ufeff".encode(name): name[:6] for name in ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")}
 # Each pattern goes on past the signature, which prose could hold too: Spanish "gustar" has that of tar.
 _BINARY = re.compile(
     rb"%PDF-\d\.\d\s*[\r\n]|PK\x03\x04|\x89PNG|\xff\xd8\xff|GIF8[79]a.{0,6}[\0-\x08]|\{\\rtf1\\|.{257}ustar {0,2}\0",
@@ -25,6 +19,15 @@ _BINARY = re.compile(
 )
 _MEDIAWIKI = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<mediawiki[^>]*>\s*<")
 _MARKUP = re.compile(rb"\s*<(\?xml|!doctype|html)\b[^>]*>\s*<", re.IGNORECASE)
+# How most lines start in files whose tags and separators would be read as words.
+_A_WORD_A_LINE = 'Keep the column of words alone, without any # lines, and set corpus.context = "paragraph".'
+_STRUCTURES = {
+    rb"[\d.-]+(\t[^\t]+){9}$": f"is CoNLL-U. {_A_WORD_A_LINE}",
+    rb"(\S+[ \t]){1,3}(O|[BI]-[A-Z]+)$": f"has a word and its tags on each line, as CoNLL does. {_A_WORD_A_LINE}",
+    rb"__label__": "has fastText's __label__ tags. Take them out, as `sed 's/__label__[^ ]* *//g'` does.",
+    rb"\[u?'.*'\],?\s*$": "holds printed Python lists. Write them with json.dumps instead.",
+    rb"\d+::": 'is a table without a header. Set corpus.delimiter = "::" and corpus.columns.',
+}
 
 
 class NotText(Exception):
@@ -55,10 +58,16 @@ def detect_format(file: OpenExtent) -> str:
         return stated
     if _MARKUP.match(head) or file.suffix in ("html", "htm", "xml"):
         raise NotText("HTML or XML markup")
+    if file.settings.columns or file.settings.delimiter:
+        return "csv"
     if looks_like_json(head):
         return "json"
-    if delimiter := table_delimiter(file):
+    if delimiter := starts_like_a_table(file):
         return "tsv" if delimiter == "\t" else "csv"
+    lines = [line.rstrip() for line in head.split(b"\n", 60)[:60] if line.strip() and not line.startswith(b"#")]
+    for pattern, what in _STRUCTURES.items() if lines[1:] else ():
+        if re.match(pattern, lines[0]) and 2 * sum(bool(re.match(pattern, x)) for x in lines) > len(lines):
+            raise UserError(f'{file.name} {what} To read it as prose after all, set corpus.format = "text".')
     return "text"
 
 

@@ -31,7 +31,7 @@ from wvcore.corpus.input.open_extent import LINE_FEED, OpenExtent
 _DECODER = json.JSONDecoder(strict=False)
 _NOT_JSON = (ValueError, RecursionError)
 _ARROW_TYPES = {str: TEXTS, int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-_FIRST_LINE = re.compile(rb"\s*([^\r\n]*)\s*")
+_FIRST_LINE = re.compile(rb"\s*([^\r\n]*)\s*(.?)")
 OBJECT_START = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _RECORD_START = re.compile(rb'[\[{]\s*"|\[\d+,')
 _KEY = re.compile(r'[{,]\s*"[^"\n]*"\s*:')
@@ -51,11 +51,9 @@ def _parses(text: bytes) -> bool:
     return True
 
 
-def _first_line(text: bytes) -> tuple[bytes, bytes]:
+def _first_line(text: bytes) -> tuple[bytes, ...]:
     """The first line that is not blank, and how the next one starts."""
-    match = _FIRST_LINE.match(text)
-    assert match
-    return match[1], text[match.end() : match.end() + 1]
+    return next(_FIRST_LINE.finditer(text)).groups()
 
 
 def looks_like_json(head: bytes) -> bool:
@@ -79,6 +77,10 @@ def looks_like_json(head: bytes) -> bool:
 
 def _is_cut_short(error: json.JSONDecodeError) -> bool:
     return error.msg.startswith("Unterminated") or error.pos > len(error.doc) - 16
+
+
+def _cause(error: Exception) -> str:
+    return getattr(error, "msg", "nested too deeply, or a number too long")
 
 
 def _has_a_record_a_line(file: OpenExtent) -> bool:
@@ -141,11 +143,9 @@ def _parse_in_bulk(block: bytes, before: int, file: OpenExtent) -> Rows | None:
         record = _DECODER.decode(_first_line(block)[0].decode())
         if (schema := _schema_like(record, fields)) is None:
             return None
-        table = pyarrow.json.read_json(
-            pa.BufferReader(block),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
-            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
-        )
+        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+        parsing = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+        table = pyarrow.json.read_json(pa.BufferReader(block), reading, parsing)
     except (*_NOT_JSON, pa.ArrowException):
         return None
     columns = {}
@@ -166,9 +166,9 @@ def _parse_in_bulk(block: bytes, before: int, file: OpenExtent) -> Rows | None:
         while (at := _next_record(text, at)) < len(text):
             try:
                 record, at = _DECODER.raw_decode(text, at)
-            except _NOT_JSON:
+            except _NOT_JSON as error:
                 place = file.line(before + text.count("\n", 0, at))
-                raise UserError(f"{file.name}, {place}: nested too deeply, or a number too long.") from None
+                raise UserError(f"{file.name}, {place}: {_cause(error)}.") from None
             yield record
 
     return Rows(columns, lambda row: file.line(before + lines()[min(row, len(lines()) - 1)]), lambda: list(records()))
@@ -186,76 +186,57 @@ def _records_in(line: str) -> list[Any]:
 
 
 def _parse_each_line(block: bytes, before: int, file: OpenExtent) -> Rows:
-    records, numbers = [], []
+    records, numbers = list[Any](), list[int]()
     for number, line in enumerate(block.splitlines(), before):
         if not (text := line.decode().lstrip("\ufeff").strip().removesuffix(",")):
             continue
         try:
-            found = _records_in(text)
-            records += found
-            numbers += [number] * len(found)
+            records += _records_in(text)
+            numbers += [number] * (len(records) - len(numbers))
         except _NOT_JSON as error:
-            reason = f"not valid JSON: {getattr(error, 'msg', 'nested too deeply, or a number too long')}"
+            reason = f"not valid JSON: {_cause(error)}"
             file.damage.add(file.line(number), reason, "If the file is not JSON Lines, set corpus.format.")
     _note_fields(records, file)
-    return rows_of_records(records, lambda row: file.line(numbers[row]), file)
-
-
-class _RecordStream:
-    """Parses one record at a time, holding little more text than the longest needs."""
-
-    def __init__(self, file: OpenExtent) -> None:
-        self._file = file
-        self._blocks = codecs.iterdecode(file.blocks(None), "utf-8", "surrogateescape")
-        self._text, self._lines, self._in_array, self.ended = "", 0, False, False
-
-    def next_records(self) -> tuple[list[Any], list[int]]:
-        """Some records, and how many lines come before each."""
-        enough = min(2 * len(self._text), RECORD_BYTES)
-        while len(self._text) <= enough and not self.ended:
-            block = next(self._blocks, None)
-            self._text, self.ended = self._text + (block or ""), block is None
-        records, lines, text, at, counted = [], [], self._text, 0, 0
-        while (at := _next_record(text, at)) < len(text):
-            if text[at] == "[]"[self._in_array]:
-                self._in_array, at = not self._in_array, at + 1
-                continue
-            if (parsed := self._parse(at, counted)) is None:
-                break
-            self._lines, counted = self._lines + text.count("\n", counted, at), at
-            records.append(parsed[0])
-            lines.append(self._lines)
-            at = parsed[1]
-        self._lines, self._text = self._lines + text.count("\n", counted, at), text[at:]
-        if len(self._text) > RECORD_BYTES:
-            raise UserError(too_large(self._file.name))
-        if self.ended and self._in_array:
-            raise self._refusal(self._lines, "the array never closes")
-        return records, lines
-
-    def _parse(self, at: int, counted: int) -> tuple[Any, int] | None:
-        """None if the record may go on in text that is still to be read."""
-        try:
-            record, end = _DECODER.raw_decode(self._text, at)
-        except json.JSONDecodeError as error:
-            if not self.ended and _is_cut_short(error):
-                return None
-            raise self._refusal(self._lines + self._text.count("\n", counted, error.pos), error.msg) from None
-        except _NOT_JSON:
-            raise self._refusal(self._lines, "nested too deeply, or a number too long") from None
-        return (record, end) if end < len(self._text) or self.ended else None
-
-    def _refusal(self, lines: int, cause: str) -> UserError:
-        return UserError(
-            f"{self._file.name}, {self._file.line(lines)}: not valid JSON ({cause}). If the file was cut short, "
-            "write it again; if it is not JSON, set corpus.format."
-        )
+    return rows_of_records(records, file.lines_at(numbers), file)
 
 
 def _read_stream(file: OpenExtent) -> Iterator[Rows]:
-    stream = _RecordStream(file)
-    while not stream.ended:
-        records, lines = stream.next_records()
-        file.damage.records += len(records)
+    """Parses one record at a time, holding little more text than the longest needs."""
+    blocks = codecs.iterdecode(file.blocks(None), "utf-8", "surrogateescape")
+    text, lines, in_array, ended = "", 0, False, False
+
+    def refusal(more_lines: int, cause: str) -> UserError:
+        return UserError(
+            f"{file.name}, {file.line(lines + more_lines)}: not valid JSON ({cause}). If the file was cut short, "
+            "write it again; if it is not JSON, set corpus.format."
+        )
+
+    while not ended:
+        enough = min(2 * len(text), RECORD_BYTES)
+        while len(text) <= enough and not ended:
+            block = next(blocks, None)
+            text, ended = text + (block or ""), block is None
+        records, numbers, at, counted = [], [], 0, 0
+        while (at := _next_record(text, at)) < len(text):
+            if text[at] == "[]"[in_array]:
+                in_array, at = not in_array, at + 1
+                continue
+            try:
+                record, end = _DECODER.raw_decode(text, at)
+            except _NOT_JSON as error:
+                if not ended and isinstance(error, json.JSONDecodeError) and _is_cut_short(error):
+                    break
+                raise refusal(text.count("\n", counted, getattr(error, "pos", at)), _cause(error)) from None
+            if end == len(text) and not ended:  # a number may go on in the next block
+                break
+            lines, counted, at = lines + text.count("\n", counted, at), at, end
+            records.append(record)
+            numbers.append(lines)
+        lines, text = lines + text.count("\n", counted, at), text[at:]
+        if len(text) > RECORD_BYTES:
+            raise UserError(too_large(file.name))
+        if ended and in_array:
+            raise refusal(0, "the array never closes")
+        file.damage.count(len(records))
         _note_fields(records, file)
-        yield rows_of_records(records, file.lines_at(lines), file)
+        yield rows_of_records(records, file.lines_at(numbers), file)

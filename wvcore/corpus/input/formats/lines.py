@@ -82,10 +82,10 @@ def without_damage(blocks: Iterable[bytes], file: OpenExtent) -> Iterator[tuple[
     before = 0
     for block in blocks:
         count = count_lines(block)
-        file.damage.records += count or not before
+        file.damage.count(count or not before)
         if not is_utf8(block):
             lines = block.splitlines(keepends=True)
-            file.damage.records -= sum(map(bytes.isspace, lines))
+            file.damage.count(-sum(map(bytes.isspace, lines)))
             for number, line in enumerate(lines):
                 if not line.isascii() and not is_utf8(line):
                     file.undecodable(file.line(before + number))

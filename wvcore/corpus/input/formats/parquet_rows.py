@@ -110,9 +110,8 @@ def _read_groups(parquet: pq.ParquetFile, file: OpenExtent, all_columns: bool) -
     for number in range(parquet.num_row_groups):
         group = parquet.metadata.row_group(number)
         row, next_row = next_row, next_row + group.num_rows
-        if not group.num_rows or not (
-            file.compression or extent.start <= row * extent.file.size // total < extent.stop
-        ):
+        is_ours = file.compression or extent.start <= row * extent.file.size // max(total, 1) < extent.stop
+        if not group.num_rows or not is_ours:
             continue
         chunks = map(group.column, range(group.num_columns))
         wanted = [one for one in chunks if f"{one.path_in_schema}.".startswith(prefixes)]
@@ -125,13 +124,9 @@ def _read_groups(parquet: pq.ParquetFile, file: OpenExtent, all_columns: bool) -
         batch_rows = min(_BATCH_ROWS, 1 + BLOCK_BYTES * group.num_rows // max(size, 1))
         batch_rows *= 4 if all_columns else 1  # embedding is quicker in larger batches
         for batch in parquet.iter_batches(batch_rows, [number], None if all_columns else names, use_threads=False):
-            file.damage.records += len(batch)
+            file.damage.count(len(batch))
             yield Rows(*_columns(batch, places, constants, row, file), partial(_whole, batch, parquet, file))
             row += len(batch)
-
-
-def _row_at(first: int, row: int) -> str:
-    return f"row {first + row + 1}"
 
 
 def _plain_column(batch: pa.RecordBatch, field: str, place: list[str]) -> pa.Array:
@@ -148,7 +143,10 @@ def _columns(
     batch: pa.RecordBatch, places: dict[str, list[str]], constants: dict[str, str], first: int, file: OpenExtent
 ) -> tuple[dict[str, pa.Array], Callable[[int], str]]:
     """(the wanted fields, where each of their rows is in the file)."""
-    locate = partial(_row_at, first)
+
+    def locate(row: int) -> str:
+        return f"row {first + row + 1}"
+
     try:
         columns = {field: _plain_column(batch, field, place) for field, place in places.items()}
         if is_valid(columns):
