@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from wvcore.core import UserError
 from wvcore.corpus.input.batch import NEW_DOCUMENT, NEW_FIELD, TEXTS, TOKEN_LISTS, Batch
-from wvcore.corpus.input.fields import Rows, is_list
+from wvcore.corpus.input.fields import EACH, Rows, is_list
 from wvcore.corpus.input.open_extent import OpenExtent
 from wvcore.corpus.input.settings import Condition
 
@@ -136,19 +136,25 @@ def selected(rows: Rows, file: OpenExtent) -> np.ndarray:
     return keep
 
 
+def _unless_printed_lists(column: pa.Array, field: str, file: OpenExtent) -> pa.Array:
+    some = column[:50].drop_null() if column.type == TEXTS and not field.endswith(EACH) else pa.array([], TEXTS)
+    if 2 * len(lists := some.filter(pc.match_substring_regex(some, _PRINTED_LIST))) > len(some):
+        raise UserError(
+            f"{file.name}: the field {field!r} holds lists that were saved as text, such as {lists[0].as_py()[:60]}. "
+            "To keep each item whole, save the table as Parquet or JSON Lines; in pandas, `.map(ast.literal_eval)` "
+            f'makes lists of the column. To read them as prose, set corpus.text_field = "{field}[]".'
+        )
+    return column
+
+
 def text_columns(rows: Rows, file: OpenExtent) -> list[pa.Array]:
     """The text fields that hold anything, in the order named: all of them texts, or all token lists."""
-    columns = [rows.columns[field] for field in dict.fromkeys(file.settings.text_field)]
+    columns = [
+        _unless_printed_lists(rows.columns[field], field, file) for field in dict.fromkeys(file.settings.text_field)
+    ]
     columns = [column for column in columns if column.null_count < len(column)]
     if len(set(map(is_list, columns))) > 1:
         raise UserError(f"{file.name}: corpus.text_field names both text and lists of tokens. Name one kind.")
-    for column in columns:
-        if column.type == TEXTS and flags(pc.match_substring_regex(column[:50], _PRINTED_LIST)).mean() > 0.5:
-            raise UserError(
-                f"{file.name} holds lists that were saved as text, such as {column.drop_null()[0].as_py()[:60]}. "
-                "Read as prose, their items would fall apart. Save the table as Parquet or JSON Lines, where a list "
-                "stays a list; in pandas, `.map(ast.literal_eval)` makes lists of such a column."
-            )
     return [column.cast(TOKEN_LISTS if is_list(column) else TEXTS) for column in columns]
 
 

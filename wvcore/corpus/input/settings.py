@@ -4,7 +4,7 @@ import datetime
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from wvcore.core.section import OneOrMore, Section
 
@@ -70,6 +70,11 @@ class ReadingSettings(Section):
     order_by: Name | None = None
     max_damaged: float = Field(default=0.01, ge=0, le=1)
     max_expansion: int = Field(default=500, ge=1)
+
+    @field_validator("delimiter")
+    @classmethod
+    def _tab_as_a_shell_spells_it(cls, delimiter: str | None) -> str | None:
+        return "\t" if delimiter == r"\t" else delimiter
 
     def without_effect(self) -> set[str]:
         return {"max_expansion"}

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from wvcore.corpus.input.fields import find_column, missing_field, wanted_fields
+from wvcore.corpus.input.fields import EACH, find_column, missing_field, wanted_fields
 from wvcore.corpus.input.limits import RECORD_BYTES
 from wvcore.corpus.input.open_extent import OpenExtent
 from wvcore.corpus.input.settings import DEFAULT_FIELD
@@ -118,7 +118,7 @@ def find_layout(file: OpenExtent, kind: str) -> Layout:
         end, _, header, *_ = row = _header(rows, fields[0])
     places = {}
     for field in fields:
-        if (place := find_column(field, header, file.name)) is None:
+        if (place := find_column(field.removesuffix(EACH), header, file.name)) is None:
             raise missing_field(file.name, field, header, settings, "" if settings.columns else _NO_HEADER)
         places[field] = place
     lines = one_byte_delimited(file.head_text, settings.delimiter).splitlines()
