@@ -31,14 +31,15 @@ def nights(lines: list[str], other: list[str], words: int) -> tuple[list[str], d
     later, split = lines[len(base) :], [line.split() for line in base]
     dealt = iter(mixed([word for line in split for word in line]))
     errors = words // 3 // len(ERROR.split())
-    stamped = [f"{n // 3600}:{n // 60 % 60}:{n % 60} {ERROR} after {n % 997} ms\n" for n in range(errors * 3 // 4)]
+    times = (f"2027-01-02 {n // 3600}:{n // 60 % 60}:{n % 60}" for n in range(words // 39))
+    stamped = [f"{time} ERROR request {n * 7919:08x} failed after {n % 997} ms\n" for n, time in enumerate(times)]
     page = " ".join(first_words(later, 1000)).split()[:300]
     broken = {
         "shuffled words": [" ".join(next(dealt) for _ in line) + "\n" for line in split],
         "words shuffled within lines": [" ".join(random.permutation(line)) + "\n" for line in split],
         "84% lost": first_words(base, 0.16 * words),
         "an error line as a quarter": base + [ERROR + "\n"] * errors,
-        "the same with timestamps": base + stamped,
+        "error lines with times and ids": base + stamped,
         "one word as a quarter, scattered": list(
             random.permutation(np.array(base + ["null\n"] * (words // 3), object))
         ),

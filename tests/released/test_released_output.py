@@ -135,3 +135,10 @@ def test_pruning_keeps_what_its_runs_use(wv, out):
     assert wv("verify", out).status == 0
     redone = {stage for name in FINISHED_RUNS for stage, was_reused in reused(run(name, out)).items() if not was_reused}
     assert {stage.partition(":")[0] for stage in redone} == {"evaluate", "publish"}
+
+
+def test_shuffled_text_is_held_back_on_the_first_night_after_an_upgrade(out):
+    store = fsspec.filesystem("memory")
+    words = np.random.default_rng(0).permutation(store.cat("/released/first.txt").decode().split())
+    store.pipe("/released/first.txt", "\n".join(map(" ".join, np.array_split(words, len(words) // 8))).encode())
+    assert "gates.max_association_drop" in run("selected", out).outcomes["selected"].held_back_for[0]

@@ -9,6 +9,8 @@ from wvcore.core import Location, Record
 from wvcore.text.ngrams import NgramVectors
 from wvcore.text.pipeline import TextPipeline
 
+CORPUS_COUNTS = "corpus_counts"  # state of a fine-tuned model, whose `counts` include the earlier text's
+
 
 @dataclass(frozen=True)
 class Model:

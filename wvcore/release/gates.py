@@ -4,6 +4,7 @@ A limit that is set always applies. A default one applies while the settings tha
 """
 
 from collections.abc import Iterator
+from dataclasses import asdict
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from wvcore.analysis.evaluation.head_to_head import Duel, HeadToHead
 from wvcore.analysis.evaluation.scoring import EvaluateStage
 from wvcore.artifacts import Versions, read_manifest, read_model, stored_scores
 from wvcore.artifacts.files import Scores
+from wvcore.artifacts.verification import faults_of, verified
 from wvcore.core import VERSION_MANIFEST, Location, Record, UserError, log
 from wvcore.core.records import as_dataclass
-from wvcore.corpus.shards.profile import TextProfile
+from wvcore.corpus.shards import Pack, pack_location
+from wvcore.corpus.shards.profile import TextProfile, profile_of
 from wvcore.release.attachments import require_models
 from wvcore.release.settings import ReleaseSections
 from wvcore.training.request import TEXT_SECTIONS, changed_settings
@@ -42,17 +45,30 @@ def _baselines(promoted: Location) -> list[Location]:
         return [promoted]
     chosen = (one.version for one in Versions(promoted.parent).decisions() if one.by == "hand")
     anchor = promoted.parent / max([retrain, *(name for name in chosen if name <= promoted.name)])
-    return [promoted, anchor] if anchor != promoted and (anchor / VERSION_MANIFEST).exists() else [promoted]
+    if anchor == promoted or not (anchor / VERSION_MANIFEST).exists():
+        return [promoted]
+    if faults := faults_of(anchor):
+        log.warning("%s is damaged (%s), so slow drift from it cannot be seen.", anchor, faults[0])
+    return [promoted] if faults else [promoted, anchor]
 
 
 def _reads_the_same_text(new: Record, old: Record) -> bool:
-    """By the settings. Naming more files changes none, since a shell's glob does that every night."""
+    """By the settings. Two lists of inputs that share a name count as one, since a shell's glob makes such lists."""
     if old.get("text_settings") == new["text_settings"]:
         return True
     changed = changed_settings(new, old)
     if changed is None or any(name.partition(".")[0] in TEXT_SECTIONS for name in changed):
         return False
-    return "inputs" in old and set(old["inputs"]) <= set(new["inputs"])
+    return not set(old.get("inputs", [])).isdisjoint(new["inputs"])
+
+
+def _with_profile(version: Location) -> Record:
+    """Its manifest. Versions of 0.1.0 store no profile of their text, but their packs may still be there."""
+    manifest = read_manifest(version)
+    if "text" in manifest or manifest["files"].keys() & {"phrases.parquet", "tokenizer.json"}:
+        return manifest
+    packs = [Pack.open(pack_location(version.parent.parent.parent, key)) for key in manifest.get("packs", [])]
+    return manifest | {"text": asdict(profile_of(list(filter(None, packs))))} if packs and all(packs) else manifest
 
 
 def _changes(new: Record, old: Record) -> Iterator[tuple[str, float, str]]:
@@ -100,7 +116,7 @@ class Gates:
         if promoted is None:
             return failures
         for baseline in _baselines(promoted):
-            old = read_manifest(baseline)
+            old = _with_profile(baseline)
             found = [*self._score_drops(version, baseline), *self._broken_input(manifest, old, baseline == promoted)]
             failures += found if baseline == promoted else [f"since {baseline.name}, {one}" for one in found]
             if found:
@@ -120,7 +136,9 @@ class Gates:
         gated = self._sets if is_unchanged else list(self._drops)
         if not gated or self._evaluation is None:
             return
-        duels = HeadToHead(read_model(version), self._evaluation, gated).against(read_model(baseline))
+        duels = HeadToHead(read_model(version), self._evaluation, gated).against(
+            verified(read_model(baseline), vectors_only=True)
+        )
         for name in gated:
             yield from self._score_drop(name, duels[name], stored_scores(new).get(name), old)
 
@@ -145,6 +163,8 @@ class Gates:
                 continue
             if figure > limits.get(gate, np.inf):
                 yield f"{said}, more than gates.{gate} = {limits[gate]:g}"
+            elif gate not in limits and figure > _DEFAULTS[gate]:
+                log.warning("%s: %s. The input or its settings changed, so that is allowed.", self._name, said)
         for gate in given.keys() - {gate for gate, _, _ in changes}:
             log.warning("%s: %s has no figure for gates.%s to compare with.", self._name, old["version"], gate)
 

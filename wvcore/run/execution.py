@@ -1,8 +1,8 @@
 """Carrying out a plan on any `Runner`: each stage that is not yet done, and then promotion."""
 
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Self
 
@@ -73,29 +73,35 @@ class Run:
 
     def conclude(self) -> dict[str, Outcome]:
         """Promote what may be promoted. Safe to repeat."""
-        published = {name: stage for name, stage in self.plan.publishing.items() if name not in self._failures}
-        with explaining_full_disk(self.out):
-            for trained in (stage.candidate.trained for stage in published.values()):
-                if trained.location.exists():  # its version holds the model now
-                    with stage_lock(self.out, trained.key):
-                        remove_stage(trained.location)
-            return {name: stage.conclude(self._planned) for name, stage in published.items()}
+        outcomes = {}
+        for name, stage in self.plan.publishing.items():
+            if name not in self._failures:
+                with self._failing_alone(name), explaining_full_disk(self.out):
+                    if (trained := stage.candidate.trained).location.exists():  # its version holds the model now
+                        with stage_lock(self.out, trained.key):
+                            remove_stage(trained.location)
+                    outcomes[name] = stage.conclude(self._planned)
+        return outcomes
 
     def _perform_what_can_be(self, perform: Callable[[Stage], bool]) -> list[StageResult]:
-        """A model that cannot be made, as when it diverges, does not stop the others."""
         publishing, results = self.plan.publishing, []
         owners = {stage: name for name, last in publishing.items() for stage in [*last.candidate.stages, last]}
         for stage in self.plan.stages:
-            if owners.get(stage) in self._failures:
-                continue
-            try:
-                results.append(self._timed(stage, perform))
-            except UserError as error:
-                if stage not in owners or len(publishing) == 1:
-                    raise
-                self._failures[owners[stage]] = error
-                log.info("%s: failed", stage.name)
+            if (owner := owners.get(stage)) not in self._failures:
+                with self._failing_alone(owner):
+                    results.append(self._timed(stage, perform))
         return results
+
+    @contextmanager
+    def _failing_alone(self, model: str | None) -> Iterator[None]:
+        """A model that cannot be made, as when it diverges, does not stop the others."""
+        try:
+            yield
+        except UserError as error:
+            if model is None or len(self.plan.publishing) == 1:
+                raise
+            self._failures[model] = error
+            log.info("%s failed. The other models go on.", model)
 
     def _timed(self, stage: Stage, perform: Callable[[Stage], bool]) -> StageResult:
         started = time.perf_counter()

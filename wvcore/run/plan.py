@@ -98,6 +98,8 @@ def plan_training(name: str, run: RunSettings, corpus: CorpusStage) -> TrainStag
     if init_from := getattr(settings, "init_from", None):
         origin = Origin(name, init_from, settings.dim, Versions(corpus.out / "models" / name))
     request = Request(name, run, corpus, origin)
+    if origin and (request.keeps_vocabulary or not origin.is_own):
+        origin.require_dim()
     if origin is None or origin.version is None:
         trained = _train_stage(request, Inherited())
         if origin and not trained.done():

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from wvcore.artifacts import Model
+from wvcore.artifacts.model import CORPUS_COUNTS
 from wvcore.core import blocks_of
 from wvcore.corpus.vocabulary.word_counts import by_rank
 
@@ -34,6 +35,10 @@ class Start:
 
     model: Model
     rows: np.ndarray  # for each word of the present vocabulary, its row in `model`, or -1
+
+    def by_word(self, counts: np.ndarray) -> np.ndarray:
+        """Counts by the earlier model's rows, as counts by the present words."""
+        return np.where(self.rows >= 0, counts[self.rows], 0)
 
     def inherit(self, table: np.ndarray, state: str, shares: np.ndarray | float = 0.0) -> None:
         """Give each known word its row of that state array, if there is one. New words keep their values."""
@@ -76,9 +81,9 @@ class Start:
             counts, order = np.zeros_like(counts), np.argsort(np.where(rows < 0, len(rows), rows), kind="stable")
         is_present = order < len(self.rows)
         ours, theirs = np.where(is_present, order, -1), np.where(is_present, -1, rows[order])
-        state = {
-            name: _joined(table, ours, self._reader(name), theirs) for name, table in trained.state_by_word.items()
-        }
+        # An absent word's count in the present corpus is zero, whatever it was in the earlier one.
+        readers = {name: None if name == CORPUS_COUNTS else self._reader(name) for name in trained.state_by_word}
+        state = {name: _joined(trained.state[name], ours, read, theirs) for name, read in readers.items()}
         matrix, ngrams = _joined(trained.matrix, ours, earlier.matrix.__getitem__, theirs), trained.ngrams
         if ngrams and earlier.ngrams:
             buckets = np.union1d(ngrams.buckets, earlier.ngrams.buckets)

@@ -100,8 +100,11 @@ class IterativeSettings(ModelSettings):
     def shares_state_with(self, earlier: Record) -> bool:
         """Whether the state of a model with those resolved settings means what ours does."""
 
-    def for_fine_tuning(self, earlier: Record | None) -> IterativeSettings:
-        """`earlier` is None where only published vectors are inherited. Ours must then be published as they are."""
+    def for_fine_tuning(self, earlier: Record | None, recurs: bool) -> IterativeSettings:
+        """`earlier` is None where only published vectors are inherited. Ours must then be published as they are.
+
+        `recurs` says that the result will be fine-tuned in its turn, night after night.
+        """
         ours = getattr(self, "vectors") if "vectors" in self.model_fields_set else None  # noqa: B009
         return self.model_copy(update={"vectors": ours or (earlier["vectors"] if earlier else "word")})
 

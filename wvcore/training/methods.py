@@ -1,9 +1,11 @@
 """How a model with `init_from` is trained. What is new follows from the words' counts, never from the files' names.
 
-method      when                                        reads the corpus    a known word's share of its move
-update      the corpus is the earlier one, changed      a few times         how much its count has changed lately
-retrain     an update would be worse, or no cheaper     in full             all
-fine-tune   the corpus is other text                    in full             the new text's share of its count
+    method      when                                        reads the corpus    a known word's share of its move
+    update      the corpus is the earlier one, changed      a few times         how much its count has changed lately
+    retrain     an update would be worse, or no cheaper     in full             all
+    fine-tune   the earlier model knows other text too      in full             the new text's share of its count
+
+A model that knows text beyond its corpus stores the counts of both together, and the corpus's own in its state.
 """
 
 from dataclasses import dataclass, field, replace
@@ -12,6 +14,7 @@ from typing import Literal
 import numpy as np
 
 from wvcore.artifacts import Model
+from wvcore.artifacts.model import CORPUS_COUNTS
 from wvcore.core import Record, UserError
 from wvcore.core.records import as_dataclass
 from wvcore.corpus.shards.profile import TextProfile
@@ -33,7 +36,7 @@ class Method:
     start: Start | None = None
     shares: np.ndarray | None = None  # by word: how much of its move is kept; None keeps all
     ngram_share: float = 1.0
-    counts: np.ndarray | None = None  # to store, if not the corpus's
+    other_counts: np.ndarray | None = None  # by word: its count in the text that only the earlier model saw
     keeps_vocabulary: bool = False
     state: dict[str, np.ndarray] = field(default_factory=dict)  # to store besides the trainer's
     since_retrain: Record = field(default_factory=dict)  # of an update: "retrain", "updates" and "change"
@@ -43,8 +46,10 @@ class Method:
             return trained
         if self.shares is not None:
             self.start.blend(trained, self.shares, self.ngram_share, move_new_words=self.name == "fine-tune")
-        counts = trained.counts if self.counts is None else self.counts
-        trained = replace(trained, counts=counts, state=trained.state | self.state)
+        trained = replace(trained, state=trained.state | self.state)
+        if self.other_counts is not None and self.keeps_vocabulary:
+            state = trained.state | {CORPUS_COUNTS: trained.counts}
+            trained = replace(trained, counts=trained.counts + self.other_counts, state=state)
         return self.start.with_absent_words(trained) if self.keeps_vocabulary else trained
 
     def to_record(self) -> Record:
@@ -71,38 +76,46 @@ def changed_shares(before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, flo
 
 
 def choose_method(request: Request, vocabulary: Vocabulary) -> Method:
-    settings, origin = request.settings, request.origin
+    settings, origin, keeps = request.settings, request.origin, request.keeps_vocabulary
     if origin is None:
         return Method("retrain", None, settings)
-    if origin.model is None:
+    if (earlier := origin.model) is None:
         return Method("retrain", "there is no promoted version to go on from", settings)
     assert isinstance(settings, IterativeSettings)
-    earlier, start = origin.model, _start(settings, origin.model, vocabulary)
-    before = np.where(start.rows >= 0, earlier.counts[start.rows], 0)
-    shares, change = changed_shares(before, vocabulary.counts)
-    rereads = (origin.is_own or settings.rereads) and "settings" in earlier.manifest and earlier.counts.any()
-    if settings.freeze or not rereads or (request.keeps_vocabulary and change > settings.max_change):
-        return _fine_tuning(request, settings, start, vocabulary)
+    start, now = _start(settings, earlier, vocabulary), vocabulary.counts
+    counted = earlier.state.get(CORPUS_COUNTS, earlier.counts)
+    rereads = (origin.is_own or settings.rereads) and "settings" in earlier.manifest and counted.any()
+    if settings.freeze or not rereads or (keeps and _share_gone(counted, now, start) > settings.max_change):
+        return _fine_tuning(request, settings, start, now, earlier.counts, "the corpus is other text")
 
+    shares, change = changed_shares(start.by_word(counted), now)
     last = earlier.manifest["training"].get("continued") or {}
-    since = {
-        "retrain": last.get("retrain", earlier.manifest["version"]),
-        "updates": last.get("updates", 0) + 1,
-        "change": last.get("change", 0) + change,
-    }
-    keeps, short = request.keeps_vocabulary, settings.for_update(vocabulary.counts)
-    if (reason := _reason_to_retrain(request, settings, earlier, since)) or short is None:
-        reason = reason or "with these settings, an update would be worse or no cheaper"
+    since = {"updates": last.get("updates", 0) + 1, "change": last.get("change", 0) + change}
+    since |= {"retrain": last.get("retrain", earlier.manifest["version"])} if origin.is_own else {}
+    others = np.maximum(earlier.counts - counted, 0) if CORPUS_COUNTS in earlier.state else None
+    short, reason = settings.for_update(now), _reason_to_retrain(request, settings, earlier, since)
+    if reason or short is None:
+        reason = reason or "an update of such a model would be worse or no cheaper"
+        if keeps and others is not None:
+            return _fine_tuning(request, settings, start, now, others, reason)
         # Words that the corpus lacks can only be kept in the earlier space, so training then starts from its rows.
         return Method("retrain", reason, settings, start if keeps else None, keeps_vocabulary=keeps)
 
     # One update is too short to learn a new word well, so most of a share is carried over to the next.
-    start.inherit(unsettled := np.zeros(len(vocabulary), np.float32), "unsettled")
+    start.inherit(unsettled := np.zeros(len(now), np.float32), "unsettled")
     unsettled = np.minimum(shares + _CARRIED * unsettled, 1).astype(np.float32)
     # A word's contexts change with the rest of the corpus, also where its own count does not.
     shares, ngram_share = np.minimum(unsettled + change, 1), min(2 * change, 1)
     reason = f"{change:.1%} has changed since {earlier.manifest['version']}"
-    return Method("update", reason, short, start, shares, ngram_share, None, keeps, {"unsettled": unsettled}, since)
+    others = None if others is None else start.by_word(others)
+    return Method("update", reason, short, start, shares, ngram_share, others, keeps, {"unsettled": unsettled}, since)
+
+
+def _share_gone(counted: np.ndarray, now: np.ndarray, start: Start) -> float:
+    """The share of its count that a word of the earlier corpus has lost, on average."""
+    left = np.zeros_like(counted)
+    left[start.rows[start.rows >= 0]] = now[start.rows >= 0]
+    return float(1 - np.minimum(left[counted > 0] / counted[counted > 0], 1).mean())
 
 
 def _start(settings: IterativeSettings, earlier: Model, vocabulary: Vocabulary) -> Start:
@@ -122,29 +135,34 @@ def _reason_to_retrain(request: Request, settings: IterativeSettings, earlier: M
     if changed:
         return f"{', '.join(changed)} changed since {version}"
     if since["change"] > settings.max_change:
-        return f"{since['change']:.0%} has changed since {since['retrain']}, over max_change = {settings.max_change:g}"
+        retrain = since.get("retrain", version)
+        return f"{since['change']:.0%} has changed since {retrain}, over max_change = {settings.max_change:g}"
     profile = earlier.manifest.get("text")
     if profile and request.corpus.profile().distance(as_dataclass(TextProfile, profile)) > settings.max_change:
         return f"the text's repetition or association is far from that of {version}"
     return None
 
 
-def _fine_tuning(request: Request, settings: IterativeSettings, start: Start, vocabulary: Vocabulary) -> Method:
-    earlier, known, now = start.model, start.rows >= 0, vocabulary.counts
-    if not known.any():
+def _fine_tuning(
+    request: Request, settings: IterativeSettings, start: Start, now: np.ndarray, others: np.ndarray, reason: str
+) -> Method:
+    """`others` are the earlier model's counts, by its own rows, in text that the corpus does not hold."""
+    assert request.origin is not None
+    request.origin.require_dim()
+    earlier, known = start.model, int(np.count_nonzero(start.rows >= 0))
+    if not known:
         raise UserError(
             f"{request.name} shares no word with its init_from. Check that both were tokenized alike, or drop it."
         )
     # Without counts, Zipf's law gives the least that the words' order allows.
-    ranks = np.arange(1, len(earlier.words) + 1)
-    evidence = earlier.counts if earlier.counts.any() else _RAREST_COUNT * len(ranks) // ranks
-    before = np.where(known, evidence[start.rows], 0)
+    evidence = others if others.any() else _RAREST_COUNT * len(others) // np.arange(1, len(others) + 1)
     # The new text is what the user cares for, so however little there is, it weighs `new_weight` times the earlier.
     weighted = now * max(1.0, settings.new_weight * evidence.sum() / now.sum())
-    shares, ngram_share = weighted / (weighted + before), float(weighted.sum() / (weighted.sum() + evidence.sum()))
-    reason = f"{known.sum():,} of the corpus's {len(now):,} words were known"
+    shares = weighted / (weighted + start.by_word(evidence))
+    ngram_share = float(weighted.sum() / (weighted.sum() + evidence.sum()))
     if settings.freeze:
-        shares, ngram_share, reason = np.zeros(len(now)), 0.0, f"{reason}, and are frozen"
-    tuned = settings.for_fine_tuning(earlier.manifest["settings"] if earlier.state else None)
+        shares, ngram_share, reason = np.zeros(len(now)), 0.0, "the earlier words are frozen"
+    tuned = settings.for_fine_tuning(earlier.manifest["settings"] if earlier.state else None, request.origin.is_own)
+    reason = f"{reason}; {known:,} of the corpus's {len(now):,} words were known"
     keeps = request.keeps_vocabulary
-    return Method("fine-tune", reason, tuned, start, shares, ngram_share, now + before if keeps else None, keeps)
+    return Method("fine-tune", reason, tuned, start, shares, ngram_share, start.by_word(others), keeps)

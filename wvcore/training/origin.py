@@ -19,9 +19,7 @@ class Origin:
         self.is_own = named.real() == own.folder.real()
         self.version = own.promoted() if self.is_own else find_version(named)
         self.place = self.version or (None if self.is_own else named)
-        if self.version is not None:
-            self._check_dim(read_manifest(self.version)["dim"])
-        elif self.place is not None and not named.is_file():
+        if self.version is None and self.place is not None and not named.is_file():
             raise UserError(
                 f"models.{name}.init_from is {named}, and no model is there. Name a model or a vector file."
             )
@@ -42,6 +40,11 @@ class Origin:
         model = verified(load(self.place.url).model)
         self._check_dim(model.matrix.shape[1])
         return model
+
+    def require_dim(self) -> None:
+        """Call unless the model may be retrained instead. A vector file's is checked as it is read."""
+        if self.version is not None:
+            self._check_dim(read_manifest(self.version)["dim"])
 
     def _check_dim(self, found: int) -> None:
         if found != self._dim:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from wvcore.artifacts import Versions
+from wvcore.artifacts import Versions, read_manifest
+from wvcore.artifacts.model import CORPUS_COUNTS
 from wvcore.core import Record, fingerprint
 from wvcore.core.section import keyed
 from wvcore.corpus.shards import CorpusStage
@@ -46,8 +47,15 @@ class Request:
     @property
     def keeps_vocabulary(self) -> bool:
         """Whether the words of `init_from` stay in the model even if the corpus lacks them."""
-        asked = getattr(self.settings, "keep_vocabulary", None)
-        return self.origin is not None and not self.origin.is_own if asked is None else asked
+        if self.origin is None or self.origin.place is None:
+            return False
+        if (asked := getattr(self.settings, "keep_vocabulary", None)) is not None:
+            return asked
+        if not self.origin.is_own or getattr(self.settings, "freeze", False):
+            return True
+        # What an imported or fine-tuned version knows cannot be learnt again from the corpus.
+        manifest = read_manifest(self.origin.place)
+        return "settings" not in manifest or CORPUS_COUNTS in manifest["state"]
 
     @cached_property
     def asked(self) -> dict[str, str]:

@@ -49,6 +49,31 @@ def test_sound_text_passes(team, night):
     assert (reasons(team.run(**table)), team.latest()) == ([], "v0002")
 
 
+def test_log_lines_that_differ_in_times_and_ids_are_repetition(team):
+    team.run()
+    team.add("log.txt", "".join(f"12:{n // 60}:{n % 60} request a{n * 7919} failed after {n} ms\n" for n in range(250)))
+    assert "gates.max_repetition_rise" in reasons(team.run())[0]
+
+
+def test_files_that_a_shells_glob_no_longer_finds_are_a_loss_and_other_files_only_a_warning(team):
+    team.add("b.txt", topic_text(1, lines=90))
+    team.add("c.txt", topic_text(2, lines=90))
+    first, second, third = sorted(map(str, team.data.iterdir()))
+    team.run(corpus={"input": [first, second]})
+    assert team.run(corpus={"input": [second]}).exit_status == 3
+    summary = team.run(corpus={"input": [third]})
+    assert summary.exit_status == 0 and any("tokens fell by 87.0%" in one for one in summary.warnings)
+
+
+def test_a_damaged_last_retrain_stops_nothing(team):
+    for night in range(3):
+        team.add(f"{night}.txt", topic_text(night + 1, lines=10))
+        if night == 2:
+            (team.version(1) / "vectors.npy").unlink()
+        summary = team.run(sgns={"init_from": str(team.out / "models/sgns")}, evaluation={"files": team.pairs_file()})
+    assert team.latest() == "v0003" and any("v0001 is damaged" in one for one in summary.warnings)
+
+
 def test_a_changed_setting_explains_a_loss_but_naming_one_more_file_does_not(team):
     first, second = str(team.data / "a.txt"), str(team.data / "b.txt")
     team.run(corpus={"input": first})

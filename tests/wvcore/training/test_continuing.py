@@ -133,6 +133,7 @@ def test_changes_add_up_to_a_retrain(night, tmp_path):
         ({"window": 1}, {}, "window changed since v0001"),
         ({"kind": "cbow"}, {}, "kind, window changed"),
         ({}, {"vocab": {"min_count": 2}}, "vocab.min_count changed"),
+        ({"dim": 8}, {}, "dim changed"),
         ({"replay": 1.0}, {}, "no cheaper"),
     ],
 )
@@ -211,3 +212,35 @@ def test_its_own_folder_keeps_words_only_if_asked(night, tmp_path):
         assert training(vectors)["method"] == method and OLD.precision(vectors.words, vectors.matrix) > 0.95
         assert cosines(first, vectors, [gone]) > 0.99
     assert gone not in night({"kind": "sgns", "window": 2})[0].words
+
+
+def lengths(vectors):
+    return np.linalg.norm([vectors[word] for word in OLD.words], axis=1).mean()
+
+
+def test_a_kept_vocabulary_neither_counts_growth_twice_nor_lets_rows_grow(night, tmp_path):
+    keeping = {"kind": "sgns", "keep_vocabulary": True}
+    first, methods = night(keeping)[0], []
+    for lines in (OLD.lines, OLD.lines[:100]):
+        append(tmp_path, lines)
+        methods.append(training(vectors := night(keeping)[0])["method"])
+    assert methods == ["retrain", "update"] and vectors.model.counts.sum() == 122_000
+    for start in range(0, 3000, 600):  # each night's text alone
+        (tmp_path / "text/old.txt").write_text("")
+        append(tmp_path, OLD.lines[start : start + 600] if start else OLD.lines[:1500])
+        methods.append(training(vectors := night(keeping)[0])["method"])
+    assert methods[2] == "fine-tune" and lengths(vectors) == pytest.approx(lengths(first), rel=0.2)
+
+
+@pytest.mark.parametrize("model", [{}, {"freeze": True}])
+def test_what_was_imported_into_its_own_folder_outlasts_the_nights(night, tmp_path, wv, model):
+    both = wvcore.train([*OLD.lines, *NEW.lines], dim=16)
+    both.save(tmp_path / "both")
+    wv("export", tmp_path / "both", "--format", "glove", "--to", tmp_path / "both.txt")
+    wv("import", tmp_path / "both.txt", "--out", tmp_path / "out", "--name", "m")
+    methods = []
+    for lines in ([], OLD.lines[:60], OLD.lines):
+        append(tmp_path, lines)
+        methods.append(training(vectors := night({"kind": "sgns"} | model)[0])["method"])
+        assert vectors.words == both.words and NEW.precision(vectors.words, vectors.matrix) > 0.95
+    assert methods == ["fine-tune", "fine-tune" if model else "update", "fine-tune"]

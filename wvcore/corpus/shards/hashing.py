@@ -1,6 +1,7 @@
 """Hashes of tokens that depend on their words alone, so that text can be compared across shards and corpora."""
 
 import numpy as np
+import pyarrow as pa
 
 from wvcore.corpus.shards.packs import Shard
 
@@ -12,11 +13,15 @@ def mix(values: np.ndarray) -> np.ndarray:
     return values ^ (values >> np.uint64(31))
 
 
-def word_hashes(shard: Shard) -> np.ndarray:
-    """uint64, by the shard's ids."""
+def hashes_of(words: pa.ChunkedArray) -> np.ndarray:
     from wvcore.kernels.strings import hash_spans, spans_of  # reading shards needs no Numba otherwise
 
-    return hash_spans(*spans_of(shard.words()["word"]))
+    return hash_spans(*spans_of(words))
+
+
+def word_hashes(shard: Shard) -> np.ndarray:
+    """uint64, by the shard's ids."""
+    return hashes_of(shard.words()["word"])
 
 
 def places_in(bounds: np.ndarray) -> np.ndarray:

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 
 from wvcore.core import ceil_div, in_parallel
-from wvcore.corpus.shards.hashing import mix, places_in, word_hashes
+from wvcore.corpus.shards.hashing import hashes_of, mix, places_in
 from wvcore.corpus.shards.packs import Pack, Shard
 
 _SAMPLE_TOKENS, _STRETCHES = 1 << 19, 128
@@ -43,9 +44,9 @@ class TextProfile:
 
 
 def profile_of(packs: Sequence[Pack]) -> TextProfile:
-    tokens, starts_sentence = _sample(packs)
+    tokens, has_digit, starts_sentence = _sample(packs)
     bounds = np.append(np.flatnonzero(starts_sentence), len(tokens))
-    _, firsts, copies = np.unique(_runs_around(tokens, bounds), return_index=True, return_counts=True)
+    _, firsts, copies = np.unique(_runs_around(tokens, has_digit, bounds), return_index=True, return_counts=True)
     repetition = copies @ ((copies - 1) / (copies - 1 + _HALF_REPEATED)) / len(tokens)
     # Repeated text counts once, or it would pass for strong association.
     seconds = firsts[~starts_sentence[firsts]]
@@ -54,8 +55,11 @@ def profile_of(packs: Sequence[Pack]) -> TextProfile:
     return TextProfile(len(tokens), float(repetition), max(association, 0.0))
 
 
-def _sample(packs: Sequence[Pack]) -> tuple[np.ndarray, np.ndarray]:
-    """(word hashes, whether each starts a sentence) of evenly spaced stretches, which cover a small corpus whole."""
+def _sample(packs: Sequence[Pack]) -> list[np.ndarray]:
+    """Evenly spaced stretches, which cover a small corpus whole.
+
+    For each token: its word's hash, whether that has a digit, and whether it starts a sentence or a stretch.
+    """
     step = ceil_div(sum(pack.tokens for pack in packs), _STRETCHES)
     length = min(step, _SAMPLE_TOKENS // _STRETCHES)
     wanted: dict[Shard, list[tuple[int, int]]] = defaultdict(list)  # (row group, how far into a step it starts)
@@ -66,28 +70,34 @@ def _sample(packs: Sequence[Pack]) -> tuple[np.ndarray, np.ndarray]:
                 wanted[shard].append((group, before % step))
             before += size
 
-    def read(shard: Shard) -> list[tuple[np.ndarray, np.ndarray]]:
-        hashes, parts = word_hashes(shard), []
+    def read(shard: Shard) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        ids, starts = [], []
         for group, into_step in wanted[shard]:
             fragments = shard.group(group)
             taken = (np.arange(-into_step, len(fragments.ids), step)[:, None] + np.arange(length)).ravel()
             taken = taken[(taken >= 0) & (taken < len(fragments.ids))]
-            starts = np.zeros(len(fragments.ids), bool)
-            starts[fragments.sentence_offsets()[:-1]] = True
-            parts.append((hashes[fragments.ids[taken]], starts[taken] | (np.diff(taken, prepend=-2) > 1)))
-        return parts
+            ids.append(fragments.ids[taken])
+            starts.append(np.isin(taken, fragments.sentence_offsets()) | (np.diff(taken, prepend=-2) > 1))
+        used, places = np.unique(np.concatenate(ids), return_inverse=True)
+        words = shard.words()["word"].take(used)
+        has_digit = pc.match_substring_regex(words, r"\d").to_numpy()
+        return hashes_of(words)[places], has_digit[places], np.concatenate(starts)
 
-    tokens, starts = zip(*(part for parts in in_parallel(read, wanted) for part in parts), strict=True)
-    return np.concatenate(tokens), np.concatenate(starts)
+    return list(map(np.concatenate, zip(*in_parallel(read, wanted), strict=True)))
 
 
-def _runs_around(tokens: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """For each token, a hash of the run that it starts, or of its sentence's last run and its place in that."""
+def _runs_around(tokens: np.ndarray, has_digit: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """For each token, a hash of the run that it starts, or of its sentence's last run and its place in that.
+
+    The lines of a log differ in their times and ids. So where half a run is plain words, all its numbers count alike.
+    """
     at, ends = np.arange(len(tokens)), np.repeat(bounds[1:], np.diff(bounds))
     first = np.maximum(np.minimum(at, ends - _RUN), at - places_in(bounds))
+    run = [np.minimum(first + place, ends - 1) for place in range(_RUN)]
+    is_exact = sum(has_digit[places] for places in run) > _RUN // 2
     hashes = (at - first).astype(np.uint64)
-    for place in range(_RUN):
-        hashes = mix(hashes + tokens[np.minimum(first + place, ends - 1)])
+    for places in run:
+        hashes = mix(hashes + tokens[places] * (is_exact | ~has_digit[places]))
     return hashes
 
 

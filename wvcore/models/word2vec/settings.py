@@ -77,9 +77,10 @@ class WindowSettings(IterativeSettings):
         ours = self.model_dump(include={"kind", "architecture", "loss", "vectors"}, exclude_none=True)
         return ours.items() <= earlier.items()
 
-    def for_fine_tuning(self, earlier: Record | None) -> IterativeSettings:
-        """Decay would erase what only the earlier model knows."""
-        return super().for_fine_tuning(earlier).model_copy(update={"weight_decay": self.weight_decay or 0.0})
+    def for_fine_tuning(self, earlier: Record | None, recurs: bool) -> IterativeSettings:
+        """Decay erases some of what only the earlier model knows. But without it, rows would grow with each night."""
+        tuned = super().for_fine_tuning(earlier, recurs)
+        return tuned if recurs else tuned.model_copy(update={"weight_decay": self.weight_decay or 0.0})
 
     @property
     def averaged(self) -> bool:
