@@ -13,16 +13,31 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
+from urllib.parse import quote
 
 from wvcore.core.digests import FileState, digests_of
 from wvcore.core.errors import UserError
 from wvcore.core.scratch import scratch_folder
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-# A password may hold / or @. Before @ in an Azure URL stands the container, and after : may stand a port.
-_USER = re.compile(r"(?<=://)(?<!abfs://)(?<!abfss://)(?:[^/@:\s]+:(?!\d*/)[^@\s]*@(?:[^/\s]*@)?|[^/\s]+@)")
+# Before @ in an Azure URL stands the container, not a user.
+_AFTER_SCHEME = r"(?<=://)(?<!abfs://)(?<!abfss://)"
+# In a URL on its own, a password may hold anything, spaces, / and @ too. After : may also stand a port.
+_USER = re.compile(_AFTER_SCHEME + r"(?:[^/:]+:(?!\d*/)[^@]*@(?:[^/]*@)?|[^/]+@)")
 # On an object store a ? may be part of a name.
-_QUERY = re.compile(r"(https?://[^\s?]*|://[^\s?]*(?=\?[^\s/]*=))\?[^\s'\"]*")
+_QUERY = re.compile(r"(https?://[^?]*|://[^?]*(?=\?[^/]*=))\?.*", re.DOTALL)
+# In a message, a URL ends at its closing quote, or else at the first space that is not part of a password.
+_URL_IN_MESSAGE = re.compile(
+    rf"""(?<=') {_URL.pattern} (?:\\.|[^'\n])* (?='(?!\w)) | (?<=") {_URL.pattern} (?:\\.|[^"\n])* (?="(?!\w))
+    | (?<![A-Za-z]) {_URL.pattern}
+      (?: [^/:\s]+ : (?!\d*/)
+          (?: (?:(?!://|\ /).)*? @ (?=[\w.-]+(?:/|:\d))  # a host with a path or port follows, so it is no email address
+            | (?!\d*[.,;:)]*\s) (?:(?!://)[^@\n])* @     # neither a port nor a sentence's colon comes first
+          )
+      )?
+      [^\s?]* (?:\?[^\s'"]*)?""",
+    re.VERBOSE,
+)
 _BUFFER_BYTES = 4 << 20
 # What the stores' drivers call a file's tag or time, the most reliable first.
 TAGS = ("ETag", "etag", "generation")
@@ -33,9 +48,13 @@ def is_url(name: str) -> bool:
     return _URL.match(name) is not None
 
 
+def _url_without_secrets(url: str) -> str:
+    return _QUERY.sub(r"\1", _USER.sub("", url)) if "://" in url else url
+
+
 def without_secrets(text: str) -> str:
     """A path, URL or message as it may be logged or stored: its URLs have no user, password or signed query."""
-    return _QUERY.sub(r"\1", _USER.sub("", text)) if "://" in text else text
+    return _URL_IN_MESSAGE.sub(lambda url: _url_without_secrets(url[0]), text) if "://" in text else text
 
 
 def stamp_field(description: dict[str, Any]) -> str | None:
@@ -65,7 +84,7 @@ class Location:
         return Location(f"{self.url.rstrip('/')}/{name}")
 
     def __str__(self) -> str:
-        return without_secrets(self.url)
+        return _url_without_secrets(self.url)
 
     def __repr__(self) -> str:
         return f"Location({str(self)!r})"
@@ -93,7 +112,16 @@ class Location:
             return fsspec.core.url_to_fs(self.url, use_listings_cache=False)
         except (ImportError, ValueError) as error:
             advice = "Run: pip install s3fs" if self.url.startswith("s3") else "Check the URL, or install its driver."
-            raise UserError(f"Cannot open {self}: {without_secrets(str(error)).rstrip('.')}. {advice}") from None
+            raise UserError(f"Cannot open {self}: {self._cause(error)}. {advice}") from None
+
+    def _cause(self, error: Exception) -> str:
+        """A driver may quote this URL without its scheme, percent-encoded, or only its password."""
+        text = str(error)
+        if user := _USER.search(self.url):
+            password = user[0].partition(":")[2][:-1]
+            for secret in (user[0], quote(user[0], ":@/"), *([f"'{password}'"] if password else [])):
+                text = text.replace(secret, "")
+        return without_secrets(text).rstrip(".") or type(error).__name__
 
     @contextmanager
     def on_store(self) -> Iterator[tuple[Any, str]]:
@@ -104,7 +132,7 @@ class Location:
         except FileNotFoundError:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self)) from None
         except Exception as error:
-            cause = without_secrets(str(error)).rstrip(".") or type(error).__name__
+            cause = self._cause(error)
             if isinstance(error, PermissionError) or "Credential" in type(error).__name__:
                 raise PermissionError(errno.EACCES, f"{cause} (check the store's credentials)", str(self)) from None
             if isinstance(error, OSError):

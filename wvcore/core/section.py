@@ -90,4 +90,5 @@ def validate(section: type[S], table: Any, prefix: str = "") -> S:
     try:
         return section.model_validate(table)
     except ValidationError as error:
-        raise UserError("\n".join(_explain(section, prefix, problem) for problem in error.errors())) from None
+        problems = (_explain(section, prefix, problem) for problem in error.errors())
+        raise UserError("\n".join(map(without_secrets, problems))) from None
