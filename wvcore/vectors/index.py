@@ -1,6 +1,7 @@
 """From words to row numbers."""
 
 import difflib
+import re
 import threading
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,6 +16,11 @@ from wvcore.core import UserError
 # Building a dictionary costs about as much as this many scans, and a single command never needs that many.
 _SCANS_BEFORE_DICTIONARY = 12
 _SPELLING_SHORTLIST = 2000
+# The ending of river-n, river.n.01, river_NOUN or river/NN.
+POS_TAG = re.compile(
+    r"(?<=.)[-_/|.#:](?:[nvjars](?:[.#]\d+)?|[NVJARS]|NNP?S?|VB[DGNPZ]?|JJ[RS]?|RB"
+    r"|(?i:noun|propn|verb|adj|adv|adp|num|pron|det|intj))$"
+)
 
 
 class UnknownWordError(UserError, KeyError):
@@ -67,8 +73,15 @@ class WordIndex:
         return self._words.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers)).to_pylist()
 
     def suggest(self, word: str, count: int = 3) -> list[str]:
-        """Near spellings, chosen from the words of about the same length that share most letter pairs with it."""
+        """The same word with or without a part-of-speech tag, and then near spellings."""
         word = word.encode(errors="backslashreplace").decode().lower()[:100]
+        plain = POS_TAG.sub("", word)
+        starting = self._words.filter(pc.starts_with(self._words, plain, ignore_case=True)).to_pylist()
+        retagged = [other for other in starting if POS_TAG.sub("", other).lower() == plain]
+        return list(dict.fromkeys(retagged + self._near_spellings(word, count)))[:count]
+
+    def _near_spellings(self, word: str, count: int) -> list[str]:
+        """Chosen from the words of about the same length that share most letter pairs with it."""
         near = np.flatnonzero(abs(pc.utf8_length(self._words).to_numpy() - len(word)) <= 2)
         words = pc.utf8_lower(self._words.take(near))
         shared = np.zeros(len(near), np.int16)

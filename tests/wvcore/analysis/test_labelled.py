@@ -65,3 +65,32 @@ def test_no_coverage_gives_no_score_and_ngrams_cover_unseen_words():
         result = Scorer(made(), 99, False).score(labelled)
         assert (result["score"], result["coverage"]) == (None, 0)
         assert Scorer(made(ngrams=True), 99, False).score(labelled)["coverage"] == 1
+
+
+def test_any_listed_answer_is_right():
+    vectors = made(list("abcde"), [[1, 0, 0], [1, 0, 1], [0, 1, 0], [0, 1, 1], [0, -1, 0]])
+    questions = [tuple("abced"), tuple("abce"), tuple("abczd"), tuple("abcyz")]
+    np.testing.assert_equal(Scorer(vectors, 9, False).answers(AnalogySet(questions, [""] * 4)), [1, 0, 1, np.nan])
+
+
+def rated(tag):
+    return SimilaritySet([(f"river{tag}", f"{word}{tag}") for word in ("lake", "sea", "sand")], [3, 1, 2])
+
+
+def waters(tag, ngrams=False):
+    words = [word + tag for word in ("river", "lake", "sea", "sand")]
+    return made(words, [[1, 0], [3, 1], [1, 1], [0, 1]], dim=2, ngrams=ngrams, tokenizer=Tokenizer(lowercase=False))
+
+
+@pytest.mark.parametrize("ngrams", [False, True])
+@pytest.mark.parametrize(("in_set", "in_model"), [("-n", ""), ("_NOUN", ""), (".n.01", ""), ("-n", "-n")])
+def test_a_tagged_set_gets_the_plain_sets_score(in_set, in_model, ngrams):
+    result = Scorer(waters(in_model, ngrams), 9, False).score(rated(in_set))
+    assert (result["score"], result["coverage"]) == pytest.approx((0.5, 1))
+
+
+def test_a_tagged_model_is_named_as_the_cause(caplog):
+    assert Scorer(waters("_NOUN"), 9, False).score(rated(""))["coverage"] == 0
+    assert "part-of-speech tags, as in 'river_NOUN'" in caplog.text
+    with pytest.raises(KeyError, match="Did you mean 'river_NOUN'"):
+        waters("_NOUN")["river"]

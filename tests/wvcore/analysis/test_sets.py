@@ -91,3 +91,44 @@ def test_subfolders_are_read(tmp_path):
     for name in ("en/inner.tsv", "outer.tsv"):
         (tmp_path / name).write_text("a b 1\n")
     assert list(read_sets([str(tmp_path)])) == ["inner", "outer"]
+
+
+RATED = [("old", "new", "1.5"), ("café", "bar", "9.25"), ("sun", "moon", "0.5")]
+PUBLISHED_LAYOUTS = {
+    "score first, with a separator": ("", "{score} {a} -- {b}"),
+    "raters under a header": ("Word 1,Word 2,Human (mean),1,2,3\n", "{a},{b},{score},4,5,{row}"),
+    "raters without a header": ("", "{a}\t{b}\t{score}\t4\t5\t6{more}"),
+    "raters before their mean": ("w1,w2,score1,score2,mean\n", "{a},{b},1.5,2.5,{score}"),
+    "a label first": ("", "i\t{a}\t{b}\t{score}"),
+    "labels around the score": ("", "{a}\t{b}\tV\t{score}\tSIMILAR"),
+    "row numbers without a header": ("", "{row} {a} {b} {score}"),
+    "unnamed pandas columns": (",0,1,2\n", "{row},{a},{b},{score}"),
+    "an empty first column": (",word1,word2,score\n", ",{a},{b},{score}"),
+    "a header split at its spaces": ("Word 1 Word 2 Score\n", "{a} {b} {score}"),
+}
+
+
+@pytest.mark.parametrize("layout", PUBLISHED_LAYOUTS)
+def test_the_mean_rating_is_found(read, layout):
+    header, line = PUBLISHED_LAYOUTS[layout]
+    rows = (line.format(a=a, b=b, score=s, row=n, more="\t7" * n) for n, (a, b, s) in enumerate(RATED))
+    assert read(header + "\n".join(rows)) == SimilaritySet([row[:2] for row in RATED], [1.5, 9.25, 0.5])
+
+
+def test_an_analogy_table_is_not_scored_by_its_row_numbers(read):
+    questions = [tuple("efgh"), tuple("ijkl")]
+    assert read(",type,word1,word2,word3,target\n7,x,e,f,g,h\n3,y,i,j,k,l\n") == AnalogySet(questions, ["x", "y"])
+    assert read("1 e f g h\n2 i j k l\n").questions == questions
+    with pytest.raises(wvcore.UserError, match="column 1 numbers the rows"):
+        read("0,e,f\n1,g,h\n2,i,j\n")
+    with pytest.raises(wvcore.UserError, match="add such a header"):
+        read("0,x,e,f,g,h\n1,x,i,j,k,l\n")
+
+
+def test_pairs_of_one_relation_give_analogies(read):
+    assert read("cat\tkitten\ndog\tpuppy/pup\n").questions == [
+        ("cat", "kitten", "dog", "puppy", "pup"),
+        ("dog", "puppy", "cat", "kitten"),
+    ]
+    with pytest.raises(wvcore.UserError, match="2 to 300 pairs"):
+        read("cat dog\n" * 301)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,9 +12,9 @@ from wvcore.analysis.evaluation.sets import AnalogySet, LabelledSet, SimilarityS
 from wvcore.analysis.evaluation.settings import EvaluationSettings
 from wvcore.artifacts import Model, stored_scores
 from wvcore.artifacts.files import Scores
-from wvcore.core import Record
+from wvcore.core import Record, log
 from wvcore.vectors import Vectors
-from wvcore.vectors.index import WordIndex, string_array
+from wvcore.vectors.index import POS_TAG, WordIndex, string_array
 from wvcore.vectors.search import unit
 
 
@@ -33,6 +34,10 @@ def mean_or_none(values: np.ndarray) -> float | None:
     return float(values.mean()) if len(values) else None
 
 
+def _are_tagged(words: Sequence[str]) -> bool:
+    return sum(bool(POS_TAG.search(word)) for word in words) > len(words) / 2
+
+
 class Scorer:
     """Unless `match_case` is set, a word stands for its most frequent spelling, as in word2vec's and gensim's tools."""
 
@@ -42,6 +47,13 @@ class Scorer:
         self._match_case |= vectors.model.text.bpe is not None
 
     def score(self, labelled: LabelledSet) -> Record:
+        items = labelled.pairs if isinstance(labelled, SimilaritySet) else labelled.questions
+        frequent, asked = self._vectors.model.words[:1000].to_pylist(), list(dict.fromkeys(chain(*items)))
+        if _are_tagged(frequent) and (self._rows(asked) < 0).mean() > 0.9:
+            message = (
+                "The model's words end in part-of-speech tags, as in %r, and %r does not match. Tag the set alike."
+            )
+            log.warning(message, next(filter(POS_TAG.search, frequent)), asked[0])
         return self._similarity(labelled) if isinstance(labelled, SimilaritySet) else self._analogy(labelled)
 
     @cached_property
@@ -52,17 +64,26 @@ class Scorer:
         first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
         return WordIndex(folded.dictionary), first_rows, first_rows[groups]
 
-    def _look_up(self, items: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(items as numbers of distinct words, each such word's row or -1, its unit vector or zeros)."""
-        numbers: dict[str, int] = {}
-        numbered = np.array([[numbers.setdefault(word, len(numbers)) for word in item] for item in items])
-        words, vectors = list(numbers), self._vectors
+    def _rows(self, words: list[str]) -> np.ndarray:
         rows = np.full(len(words), -1)
         if not self._match_case:
             index, first_rows, _ = self._spellings
             found = index.rows(pc.utf8_lower(string_array(words)).to_pylist())
             rows = np.where(found >= 0, first_rows[found], -1)
-        rows[rows < 0] = vectors.lexicon.rows([words[at] for at in np.flatnonzero(rows < 0)])
+        rows[rows < 0] = self._vectors.lexicon.rows([words[at] for at in np.flatnonzero(rows < 0)])
+        return rows
+
+    def _look_up(self, items: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(items as numbers of distinct words, each such word's row or -1, its unit vector or zeros)."""
+        numbers: dict[str, int] = {}
+        numbered = np.array([[numbers.setdefault(word, len(numbers)) for word in item] for item in items])
+        words, vectors = list(numbers), self._vectors
+        rows = self._rows(words)
+        # A set of words such as `river-n` is read without its tags, unless the model knows more of it with them.
+        if _are_tagged(words):
+            plain = [POS_TAG.sub("", word) for word in words]
+            if ((plain_rows := self._rows(plain)) >= 0).sum() >= (rows >= 0).sum():
+                words, rows = plain, plain_rows
         table = vectors.matrix[rows]
         table[rows < 0] = vectors.lexicon.compose([words[at] for at in np.flatnonzero(rows < 0)])
         return numbered, rows, unit(table)
@@ -84,7 +105,10 @@ class Scorer:
 
     def _rightness(self, labelled: AnalogySet) -> np.ndarray:
         """[2, question]: by 3CosAdd and by 3CosMul."""
-        questions, rows, table = self._look_up(labelled.questions)
+        # A question with several right answers is asked once for each, and is right if any of those is.
+        asked = [(*question[:3], answer) for question in labelled.questions for answer in question[3:]]
+        starts = np.cumsum([0, *(len(question) - 3 for question in labelled.questions[:-1])])
+        questions, rows, table = self._look_up(asked)
         model = self._vectors.model
         matrix = model.matrix[: self._candidates]
         candidate = (rows >= 0) & (rows < len(matrix))
@@ -95,7 +119,7 @@ class Scorer:
         identities = np.where(rows >= 0, identity[rows], -1)
         right = np.full((2, len(questions)), np.nan)
         right[:, covered] = answered_rightly(questions[covered], table, identities, matrix, identity[: len(matrix)])
-        return right
+        return np.fmax.reduceat(right, starts, axis=1)
 
     def _analogy(self, labelled: AnalogySet) -> Record:
         add, mul = self._rightness(labelled)

@@ -2,24 +2,25 @@
 
 import csv
 import io
-import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, permutations
 from pathlib import PurePosixPath
 
 from wvcore.core import Location, UserError, read_text
 
 MAX_MB = 64
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-_SCORE_COLUMN = re.compile(r"score|sim|rating|mean|average|human|gold|relat", re.IGNORECASE)
-_COLUMN_NAMES = re.compile(r"((?:word|term)[ _]?)1 \1[2] \1[3] \1[4]|a b c (d|answer|expected|target)", re.IGNORECASE)
-_LAYOUTS = "Rows are `word word score` or, for analogies, four words"
+_MOST_PAIRS = 300  # every two pairs make an analogy
+_NUMBER = re.compile(r"[-+]?(\d{1,99}([.,]\d*)?|[.,]\d+)([eE][-+]?0?\d\d?)?")
+_WORD_NAME = re.compile(r"(?i)(word|term)[ _]?([1-4a-d]|one|two|three|four)|target|answer|expected")
+_MEAN_NAME = re.compile(r"(?i)mean|average|avg|gold")
+_SCORE_NAME = re.compile(rf"{_MEAN_NAME.pattern}|(score|sim|rating|human|relat)(?![ _]?\d\d?$)")
+_INDEX_NAME = re.compile(r"(?i)|#|no\.?|(row|pair)?[ _]?(id|index)?|unnamed: 0")
 
-Row = tuple[int, list[str]]  # a line's number and its cells
+Row = tuple[int, list[str], str]  # a line's number, its cells and its section
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class SimilaritySet:
 
 @dataclass(frozen=True)
 class AnalogySet:
-    questions: list[tuple[str, ...]]  # a is to b as c is to d
+    questions: list[tuple[str, ...]]  # a is to b as c is to d, or to any further word
     sections: list[str]  # of each question; "" before the first heading
 
 
@@ -56,125 +57,110 @@ def _files_at(place: Location) -> Iterator[Location]:
 
 
 def read_set(file: Location, encoding: str = "utf-8") -> LabelledSet:
-    rows = _rows(file, _text(file, encoding))
-    body = [(line, cells) for line, cells in rows if not _is_heading(cells)]
-    if not body:
-        raise UserError(f"{file} has no rows to score. {_LAYOUTS}.")
-    rated = sum(any(_NUMBER.fullmatch(cell) for cell in cells[2:]) for _, cells in body)
-    width = Counter(len(cells) for _, cells in body[::-1]).most_common(1)[0][0]
-    # Four whole numbers are an analogy between item ids.
-    all_ids = all(cell.isdigit() for _, cells in body for cell in cells)
-    if width == 4 and (2 * rated < len(body) or all_ids):
-        return _analogies(file, rows)
-    return _similarities(file, body, width)
-
-
-def _text(file: Location, encoding: str) -> str:
     text = read_text(file, "evaluation file", MAX_MB, encoding, "Name a similarity or analogy file.")
     if "\0" in text:
         raise UserError(f"{file} holds NUL bytes, so it is not {encoding} text. Save it as UTF-8, or set its encoding.")
-    return unicodedata.normalize("NFC", text.rstrip("\x1a"))
+    rows = list(_rows(file, unicodedata.normalize("NFC", text.rstrip("\x1a"))))
+    width = Counter(len(cells) for _, cells, _ in rows[::-1]).most_common(1)[0][0] if rows else 0
+    while rows and len(rows[0][1]) == 1:  # a title
+        rows.pop(0)
+    rows = [row for row in rows if len(row[1]) == width or not row[1][0].startswith("#")]
+    header = rows.pop(0)[1] if len(rows) > 1 and _is_header(rows[0][1], rows[1][1]) else []
+    if not (full := [cells for _, cells, _ in rows if len(cells) == width]):
+        raise UserError(f"{file} has no rows to score. Rows are `word word score` or, for analogies, four words.")
+    names, columns = dict(enumerate(header)), dict(enumerate(zip(*full, strict=True)))
+    all_ids = all(cell.isdigit() for cells in full for cell in cells)
+    # Row numbers and separators such as `--` are neither words nor ratings.
+    if width > 3 and (_INDEX_NAME.fullmatch(header[0]) if header else _counts_up(columns[0]) and not all_ids):
+        del columns[0]
+    columns = {at: cells for at, cells in columns.items() if not set(cells) <= {"--", "-", ":", "::", "->", ""}}
+    named = [at for at in columns if len(header) == width and _WORD_NAME.fullmatch(header[at])]
+    numeric = [at for at in columns if 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in columns[at]) > len(full)]
+    if len(named) == 4 or (len(columns) == 4 and (all_ids or not numeric)) or (len(columns) == 2 and not numeric):
+        section = [at for at in columns if names.get(at, "").lower() in ("type", "category", "section", "relation")]
+        return _analogies(file, rows, width, named if len(named) == 4 else list(columns), section)
+    words = named or _word_columns(columns, numeric)
+    scores = _score_columns({at: columns[at] for at in numeric if at not in words}, names)
+    if len(words) != 2 or len(scores) != 1:
+        needed = "two words and one score, four words, or a header that names one column `score` and the words `word1`"
+        raise _bad_row(file, rows[0], f"{needed}, `word2` and so on", "Rows are not guessed at: add such a header")
+    score, ratings = scores[0], columns[scores[0]]
+    is_index = _counts_up(ratings) and len(ratings) >= (3 if score < words[0] else 10)
+    if is_index and not _SCORE_NAME.search(names.get(score, "")):
+        raise _bad_row(file, rows[0], f"a score, and column {score + 1} numbers the rows", "Add a column `score`")
+    for row in rows:
+        cells = row[1]
+        fits = len(cells) > max(*words, score) and (len(cells) <= max(width, len(header)) or len(numeric) > 3)
+        if not (fits and all(cells[at] for at in words) and _NUMBER.fullmatch(cells[score])):
+            raise _bad_row(file, row, "two words and a score")
+    pairs = [(cells[words[0]], cells[words[1]]) for _, cells, _ in rows]
+    return SimilaritySet(pairs, [float(cells[score].replace(",", ".")) for _, cells, _ in rows])
 
 
-def _rows(file: Location, text: str) -> list[Row]:
+def _rows(file: Location, text: str) -> Iterator[Row]:
     """Cells are split at whichever of tabs, semicolons, commas or bars most lines have two of, or else at spaces."""
     numbered = enumerate(io.StringIO(text, newline=None), start=1)
-    lines = [(number, line.rstrip()) for number, line in numbered if line.strip() and not _is_comment(line)]
+    lines = [(number, line.rstrip()) for number, line in numbered if line.strip() and not re.match(r"\s*#+\s", line)]
     mark = next((m for m in "\t;,|" if 2 * sum(line.count(m) >= 2 for _, line in lines) > len(lines)), None)
-    rows = []
+    section = ""
     for number, line in lines:
         try:
             cells = next(csv.reader([line], delimiter=mark, skipinitialspace=True)) if mark else line.split()
         except csv.Error as error:
-            raise UserError(f"{file}, line {number}: {error}. {_LAYOUTS}.") from None
+            raise UserError(f"{file}, line {number}: {error}. Mend or remove that line.") from None
         cells = [" ".join(cell.split()) for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
-        if cells and not _is_comment(cells[0] + " " * (len(cells) == 1)):
-            rows.append((number, line.split() if len(cells) == 1 and len(line.split()) > 2 else cells))
-    margin = min((next(at for at, cell in enumerate(cells) if cell) for _, cells in rows), default=0)
-    return [(number, cells[margin:]) for number, cells in rows]
+        # `#nlp` and `:)` may be words, so a comment's mark stands apart, and so does a full row's colon.
+        if not (filled := " ".join(filter(None, cells))) or re.match(r"#+( |$)", filled):
+            continue
+        if filled[0] == ":" and not (filled[1:2].strip() and (len(cells) == 4 or _NUMBER.fullmatch(cells[-1]))):
+            section = filled[1:].strip()
+        else:
+            yield number, line.split() if len(cells) == 1 and len(line.split()) > 2 else cells, section
 
 
-def _is_comment(line: str) -> bool:
-    """`#nlp` may be a word, so a comment's mark stands apart; other titles are told by their shape."""
-    return re.match(r"\s*#+\s", line) is not None
+def _is_header(cells: list[str], below: list[str]) -> bool:
+    """Only a row with telling names is one. Any other may be a damaged first row, and is not skipped in silence."""
+    over = [a for a, b in zip(cells, below, strict=False) if _NUMBER.fullmatch(b) and not _NUMBER.fullmatch(a)]
+    numbered = any(a[:-1] == b[:-1] and a[-1:] + b[-1:] == "12" for a, b in pairwise(cells))
+    if over and (numbered or "" in over or any(map(_SCORE_NAME.search, over + cells[len(below) :]))):
+        return True
+    names_words = sum(bool(_WORD_NAME.fullmatch(cell)) for cell in cells) >= min(4, len(cells))
+    return names_words or re.fullmatch(r"(?i)a b c (d|answer|expected|target)", " ".join(cells)) is not None
 
 
-def _is_heading(cells: list[str]) -> bool:
-    """`: plurals` or `:plurals`. A full row may start with a word such as `:)`."""
-    is_full = len(cells) == 4 or any(map(_NUMBER.fullmatch, cells[2:]))
-    return cells[0].startswith(":") and not (is_full and cells[0][1:2].strip())
+def _counts_up(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells))
 
 
-def _bad_row(file: Location, row: Row, needed: str) -> UserError:
-    line, cells = row
-    return UserError(f"{file}, line {line}: found {str(cells)[:200]} but needed {needed}. Mend or remove that line.")
+def _word_columns(columns: dict[int, tuple[str, ...]], numeric: list[int]) -> list[int]:
+    """A column of labels, such as parts of speech, has fewer distinct values than one of words."""
+    variety = {at: len(set(cells)) for at, cells in columns.items() if at not in numeric}
+    if len(variety) < 2:  # item ids
+        return list(columns)[:2]
+    return [at for at in variety if variety[at] > 0.7 * sorted(variety.values())[-2]]
 
 
-def _is_title(cells: list[str]) -> bool:
-    """A line of several cells may be a damaged first row, which must not be skipped in silence."""
-    return len(cells) == 1 or cells[0].startswith("#")
+def _score_columns(columns: dict[int, tuple[str, ...]], names: dict[int, str]) -> list[int]:
+    """The one that the header names. Without a name, raters' mean is the only column that is seldom whole."""
+    named = [at for name in (_MEAN_NAME, _SCORE_NAME) for at in columns if name.search(names.get(at, ""))]
+    means = [at for at, cells in columns.items() if 2 * sum(map(str.isdecimal, cells)) < len(cells)]
+    return named[:1] or (means if len(columns) > 2 else list(columns))
 
 
-def _is_header(cells: list[str]) -> bool:
-    numbered = (a[:-1] == b[:-1] and {a[-1:], b[-1:]} == {"1", "2"} for a, b in pairwise(cells))
-    return any(map(_SCORE_COLUMN.search, cells[2:])) or any(numbered)
-
-
-def _is_rated(cells: list[str], width: int) -> bool:
-    return len(cells) == width and any(map(_NUMBER.fullmatch, cells))
-
-
-def _analogies(file: Location, rows: list[Row]) -> AnalogySet:
-    questions: list[tuple[str, ...]] = []
-    sections, section = [], ""
-    for line, cells in rows:
-        if _is_heading(cells):
-            section = " ".join(cells)[1:].strip()
-        elif len(cells) == 4 and all(cells):
-            if questions or not _COLUMN_NAMES.fullmatch(" ".join(cells)):
-                questions.append(tuple(cells))
-                sections.append(section)
-        elif not (cells[0].startswith("#") if questions or section else _is_title(cells)):
-            raise _bad_row(file, (line, cells), "four words, or `# ` before a title")
-    if not questions:
-        raise UserError(f"{file} has no rows to score. {_LAYOUTS}.")
-    return AnalogySet(questions, sections)
-
-
-def _similarities(file: Location, rows: list[Row], width: int) -> SimilaritySet:
-    rated = (at for at, (_, cells) in enumerate(rows) if len(cells) >= 3 and _is_rated(cells, width))
-    if (first := next(rated, None)) is None:
-        raise UserError(f"{file}, line {rows[0][0]}: found {str(rows[0][1])[:200]}. {_LAYOUTS}.")
-    above, rows, header = rows[:first], rows[first:], []
-    if above and _is_header(above[-1][1]):
-        header = above.pop()[1]
-    for row in reversed(above):
-        if not _is_title(row[1]):
-            raise _bad_row(file, row, "two words and a score, or `# ` before a title")
-    rows = [(line, cells) for line, cells in rows if len(cells) == width or not cells[0].startswith("#")]
-    left, right, score = _columns(file, rows, header, width)
+def _analogies(file: Location, rows: list[Row], width: int, words: list[int], section: list[int]) -> AnalogySet:
     for row in rows:
-        cells = row[1]
-        fits = len(cells) > max(left, right, score) and len(cells) <= max(width, len(header))
-        if not (fits and cells[left] and cells[right] and _NUMBER.fullmatch(cells[score])):
-            raise _bad_row(file, row, "two words and a score")
-        if not math.isfinite(float(cells[score].replace(",", "."))):
-            raise _bad_row(file, row, "a finite score")
-    pairs = [(cells[left], cells[right]) for _, cells in rows]
-    return SimilaritySet(pairs, [float(cells[score].replace(",", ".")) for _, cells in rows])
+        if len(row[1]) != width or not all(row[1][at] for at in words):
+            raise _bad_row(file, row, f"{len(words)} words, or `# ` before a title")
+    items = [(tuple(cells[at] for at in words), cells[section[0]] if section else name) for _, cells, name in rows]
+    if len(words) == 2:  # as in BATS, where `b/c` accepts either word
+        if not 2 <= len(items) <= _MOST_PAIRS:
+            raise _bad_row(file, rows[0], f"a score, or 2 to {_MOST_PAIRS} pairs of one relation", "Mend the file")
+        pairs = [(a.split("/")[0], b.split("/"), name) for (a, b), name in items]
+        items = [((a, b[0], c, *d), name) for (a, b, name), (c, d, other) in permutations(pairs, 2) if name == other]
+    return AnalogySet([question for question, _ in items], [name for _, name in items])
 
 
-def _columns(file: Location, rows: list[Row], header: list[str], width: int) -> tuple[int, int, int]:
-    """Where the two words and the score are. Published sets add row numbers, parts of speech and raters' scores."""
-    full = [cells for _, cells in rows if len(cells) == width]
-    numeric = [at for at in range(width) if 2 * sum(bool(_NUMBER.fullmatch(cells[at])) for cells in full) > len(full)]
-    words = [at for at in range(width) if at not in numeric]
-    left, right = words[:2] if len(words) >= 2 else (0, 1)
-    scores = [at for at in numeric if at > right] or [at for at in numeric if at not in (left, right)]
-    if len(scores) > 1:
-        scores = [at for at in scores if at < len(header) and _SCORE_COLUMN.search(header[at])][:1]
-    if len(scores) != 1:
-        raise _bad_row(file, rows[0], "two words and one score, or a header that names one column `score`")
-    return left, right, scores[0]
+def _bad_row(file: Location, row: Row, needed: str, repair: str = "Mend or remove that line") -> UserError:
+    return UserError(f"{file}, line {row[0]}: found {str(row[1])[:200]} but needed {needed}. {repair}.")
