@@ -22,15 +22,17 @@ def export(
     unfit: str = "refuse",
     min_similarity: float = 0.7,
     k: Count = 10,
+    input_col: str = "words",
+    output_col: str = "vector",
     json: bool = False,
 ) -> None:
     """Write a model in another tool's format.
 
     Args:
         model: OUT/models/NAME, a version folder, or another tool's vector file.
-        format: word2vec-text, word2vec-binary, glove, fasttext, model2vec, projector or synonyms.
-        to: The file to write, compressed if it ends in .gz, .bz2, .xz, .zst or .zip; a folder for model2vec and
-            projector.
+        format: word2vec-text, word2vec-binary, glove, fasttext, model2vec, projector, spark or synonyms.
+        to: The file to write, compressed if it ends in .gz, .bz2, .xz, .zst or .zip; a folder for model2vec,
+            projector and spark.
         top: Write only this many of the most frequent words.
         unit: Scale each vector to length 1.
         float16: Round to half precision.
@@ -38,6 +40,8 @@ def export(
         unfit: refuse, escape or drop the words that the format cannot hold.
         min_similarity: For synonyms: the least cosine of a synonym.
         k: For synonyms: the most that a word gets.
+        input_col: For spark: the column of token lists that the model transforms.
+        output_col: For spark: the column that it adds.
         json: Print JSON.
     """
     from wvcore.core.section import validate
@@ -45,8 +49,16 @@ def export(
     from wvcore.vectors.loading import load
     from wvcore.vectors.saving import check_target
 
-    chosen = {"format": format, "top": top, "unit": unit, "float16": float16, "vectors": vectors, "unfit": unfit}
-    options = validate(exporting.ExportOptions, chosen | {"min_similarity": min_similarity, "k": k})
+    chosen: dict[str, object] = {
+        "format": format,
+        "top": top,
+        "unit": unit,
+        "float16": float16,
+        "vectors": vectors,
+        "unfit": unfit,
+    }
+    chosen |= {"min_similarity": min_similarity, "k": k, "input_col": input_col, "output_col": output_col}
+    options = validate(exporting.ExportOptions, chosen)
     exporting.check_options(options)
     target = Location.of(to)
     check_target(target, Location.of(model))
@@ -62,19 +74,23 @@ def import_(
     name: str = "imported",
     tokenizer: Literal["whitespace", "unicode", "chinese", "japanese", "verbatim"] = "whitespace",
     lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None,
+    encoding: str | None = None,
+    limit: int | None = None,
     json: bool = False,
 ) -> None:
     """Make another tool's vector file the promoted version of OUT/models/NAME.
 
     Args:
-        file: A word2vec, GloVe or fastText file, compressed or not.
+        file: A word2vec, GloVe or fastText file, a CSV or Parquet table, or a Spark ML or model2vec folder.
         out: The output folder or URL.
         name: The model's name.
         tokenizer: How `embed` splits text for this model.
         lowercase: Whether text and queries are lowered (default: if the file's words are all in lower case).
+        encoding: The encoding of its words (default: UTF-8).
+        limit: Read only this many of the first rows, whatever the header states.
         json: Print JSON.
     """
     from wvcore.vectors.exchange.importing import import_file
 
-    version = import_file(Location.of(file), Location.of(out), name, tokenizer, lowercase)
+    version = import_file(Location.of(file), Location.of(out), name, tokenizer, lowercase, encoding, limit)
     print_result({"path": str(version), "promoted": True}, json, f"{name}: {version} (promoted)")

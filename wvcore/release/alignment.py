@@ -10,6 +10,7 @@ from wvcore.artifacts.verification import verified
 from wvcore.core import Location, Record, UserError, blocks_of
 from wvcore.release.settings import ReleaseSections
 from wvcore.vectors import load
+from wvcore.vectors.exchange.importing import foreign_identity, is_foreign
 
 _MEASURED_WORDS = 10_000
 _BLOCK_ROWS = 1 << 13
@@ -27,9 +28,9 @@ class Reference:
         if not self._enabled:
             self.identity = None
         elif not self._is_of_run and find_version(self.place) is None:
-            if not self.place.is_file():
+            if not is_foreign(self.place):
                 raise UserError(f"alignment.to is {self.place}, and no model is there. Name a model or a vector file.")
-            self.identity = self.place.identity()
+            self.identity = foreign_identity(self.place)
 
     def resolve(self) -> Location | None:
         """A version or a vector file. None before a model of this run has a promoted version."""

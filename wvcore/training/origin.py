@@ -6,6 +6,7 @@ from wvcore.artifacts import Model, Versions, find_version, read_manifest, read_
 from wvcore.artifacts.verification import verified
 from wvcore.core import Location, UserError
 from wvcore.vectors import load
+from wvcore.vectors.exchange.importing import foreign_identity, is_foreign
 
 _ALGORITHM_VERSION = 2  # as a stage's, for all that goes on from an earlier model
 
@@ -21,7 +22,7 @@ class Origin:
         self.place = self.version or (None if self.is_own else named)
         if self.version is not None:
             self._check_dim(read_manifest(self.version)["dim"])
-        elif self.place is not None and not named.is_file():
+        elif self.place is not None and not is_foreign(named):
             raise UserError(
                 f"models.{name}.init_from is {named}, and no model is there. Name a model or a vector file."
             )
@@ -31,7 +32,7 @@ class Origin:
         """Changes whenever the starting vectors do."""
         if self.version is not None:
             return [_ALGORITHM_VERSION, read_manifest(self.version)["files"]["vectors.npy"]["sha256"]]
-        return self.place and [_ALGORITHM_VERSION, self.place.identity()]
+        return self.place and [_ALGORITHM_VERSION, foreign_identity(self.place)]
 
     @cached_property
     def model(self) -> Model | None:

@@ -8,17 +8,26 @@ from wvcore.vectors.queries import Vectors
 from wvcore.vectors.saving import is_version
 
 
-def load(model: str | os.PathLike[str] | Location) -> Vectors:
-    """Open OUT/models/NAME (its promoted version), one of its version folders, or another tool's vector file."""
+def load(model: str | os.PathLike[str] | Location, *, encoding: str | None = None, limit: int | None = None) -> Vectors:
+    """Open OUT/models/NAME (its promoted version), one of its version folders, or another tool's file or folder.
+
+    For another tool's, `encoding` is that of its words, and `limit` reads only that many of its first rows.
+    """
     place = Location.of(model)
     if place.is_file():
-        if place.name in (VERSION_MANIFEST, "vectors.npy", "vectors.parquet") and is_version(place.parent):
-            return Vectors(read_model(place.parent))
-        from wvcore.vectors.exchange.importing import read_foreign
-
-        return Vectors(read_foreign(place))
-    if version := find_version(place):
+        is_ours = place.name in (VERSION_MANIFEST, "vectors.npy", "vectors.parquet") and is_version(place.parent)
+        version = place.parent if is_ours else None
+    else:
+        version = find_version(place)
+    if version:
+        if encoding is not None or limit is not None:
+            raise UserError(f"{version} is a version, and encoding and limit are for other tools' files. Drop them.")
         return Vectors(read_model(version))
+
+    from wvcore.vectors.exchange.importing import is_foreign, read_foreign
+
+    if is_foreign(place):
+        return Vectors(read_foreign(place, encoding, limit))
     found = "holds no model" if place.exists() else "does not exist"
     nearby = (place / "models").children() or (place.children() if place.name == "models" else [])
     if not nearby and "models" in (place.parent.name, place.parent.parent.name):

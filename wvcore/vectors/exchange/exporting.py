@@ -16,14 +16,14 @@ from pydantic import Field
 from wvcore.artifacts import Model
 from wvcore.core import Location, Record, UserError, log
 from wvcore.core.section import Section
-from wvcore.vectors.exchange import fasttext_bin, model2vec, projector, synonyms, vector_bytes, word2vec_files
-from wvcore.vectors.exchange.importing import first_not_finite
+from wvcore.vectors.exchange import fasttext_bin, model2vec, projector, spark_ml, synonyms, vector_bytes, word2vec_files
+from wvcore.vectors.exchange.plausibility import first_row_beyond
 from wvcore.vectors.search import unit
 
-_FOLDER_WRITERS: dict[str, Callable[..., None]] = {"model2vec": model2vec.write, "projector": projector.write}
+_FOLDERS = ("model2vec", "projector", "spark")
 _HOLDS_FLOAT16 = ("word2vec-text", "glove", "model2vec", "projector")
 
-# The characters at which some reader of the format would end a word. No format but model2vec holds an empty word.
+# The characters at which some reader of the format would end a word. None of these holds an empty word.
 _BREAKS = {
     **dict.fromkeys(("word2vec-text", "word2vec-binary", "glove"), "\0\t\n\v\f\r "),
     **dict.fromkeys(("projector", "synonyms"), "\0\t\n\r"),
@@ -31,7 +31,7 @@ _BREAKS = {
 }
 
 
-Format = Literal["word2vec-text", "word2vec-binary", "glove", "fasttext", "model2vec", "projector", "synonyms"]
+Format = Literal["word2vec-text", "word2vec-binary", "glove", "fasttext", "model2vec", "projector", "spark", "synonyms"]
 
 
 class ExportOptions(Section):
@@ -44,9 +44,12 @@ class ExportOptions(Section):
     unfit: Literal["refuse", "escape", "drop"] = "refuse"  # for words that the format cannot hold
     min_similarity: float = Field(0.7, ge=-1, le=1)  # for synonyms
     k: int = Field(10, ge=1, le=1000)  # for synonyms: the most that a word gets
+    input_col: str = Field("words", min_length=1)  # for spark: the columns that `transform` reads and adds
+    output_col: str = Field("vector", min_length=1)
 
     def without_effect(self) -> set[str]:
-        return set() if self.format == "synonyms" else {"min_similarity", "k"}
+        own = {"synonyms": ("min_similarity", "k"), "spark": ("input_col", "output_col")}
+        return {name for format, names in own.items() if format != self.format for name in names}
 
 
 def check_options(options: ExportOptions) -> None:
@@ -58,20 +61,33 @@ def check_options(options: ExportOptions) -> None:
 def export(model: Model, target: Location, options: ExportOptions) -> Record:
     """Write one file, or a folder. Returns how many words were written, escaped and dropped."""
     check_options(options)
-    is_folder = options.format in _FOLDER_WRITERS
+    is_folder = options.format in _FOLDERS
     if target.is_local and target.exists() and os.path.isdir(target.url) != is_folder:
         wanted, found = ("folder", "file") if is_folder else ("file", "folder")
         raise UserError(f"{options.format} is written as a {wanted}, but {target} is a {found}. Name another path.")
-    model, outcome = _fit_words(_select(model, options), options)
+    if options.format == "spark":
+        spark_ml.check_target(target)
+    fit = _fit_terms if options.format == "synonyms" else _fit_words
+    model, outcome = fit(_select(model, options), options)
     try:
         with ExitStack() as files:
             if is_folder:
-                _FOLDER_WRITERS[options.format](lambda name: files.enter_context((target / name).create()), model)
+                _write_folder(lambda name: files.enter_context((target / name).create()), model, options)
             else:
                 _write_file(files.enter_context(vector_bytes.create(target)), model, options)
     except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
         raise UserError(f"Cannot write {target} ({error.strerror}). Name another path.") from None
     return {"path": str(target), "format": options.format, "words": len(model.words), **outcome}
+
+
+def _write_folder(create: Callable[[str], IO[bytes]], model: Model, options: ExportOptions) -> None:
+    match options.format:
+        case "model2vec":
+            model2vec.write(create, model)
+        case "projector":
+            projector.write(create, model)
+        case "spark":
+            spark_ml.write(create, model, options.input_col, options.output_col)
 
 
 def _write_file(sink: IO[bytes], model: Model, options: ExportOptions) -> None:
@@ -115,7 +131,7 @@ def _select(model: Model, options: ExportOptions) -> Model:
     if options.float16:
         with np.errstate(over="ignore"):
             matrix = matrix.astype(np.float16)
-    if (row := first_not_finite(matrix)) is not None:
+    if (row := first_row_beyond(matrix, np.finfo(matrix.dtype).max)) is not None:
         word = model.words[row].as_py()
         raise UserError(f"The vector of {word!r} is not finite as {matrix.dtype}. For float16, ask for unit length.")
     # N-grams compose vectors on the word side only.
@@ -123,6 +139,24 @@ def _select(model: Model, options: ExportOptions) -> Model:
     if ngrams and which == "word" and "mean" in model.state:
         ngrams = replace(ngrams, matrix=_rotated(model, model.trained_ngrams(slice(None))))
     return replace(model, words=model.words[:top], counts=model.counts[:top], matrix=matrix, ngrams=ngrams, state={})
+
+
+def _keeping(model: Model, kept: np.ndarray) -> Model:
+    return replace(model, words=model.words.filter(kept), counts=model.counts[kept], matrix=model.matrix[kept])
+
+
+def _fit_terms(model: Model, options: ExportOptions) -> tuple[Model, Record]:
+    """No query can hold a word that the search engine erases, so leaving it out loses nothing."""
+    model, outcome = _fit_words(model, options) if options.unfit == "escape" else (model, {"escaped": 0, "dropped": 0})
+    usable = np.array([synonyms.is_term(word) for word in model.words.to_pylist()])
+    if not (count := int((~usable).sum())):
+        return model, outcome
+    example = model.words[int(usable.argmin())].as_py()
+    problem = f"{count:,} of the words, such as {example[:80]!r}, have a control character, or no letter or digit"
+    if not usable.any():
+        raise UserError(f"{problem}, and no others are left for a search engine. Use another format.")
+    log.warning("%s; they were left out.", problem)
+    return _keeping(model, usable), outcome | {"dropped": count}
 
 
 def _fit_words(model: Model, options: ExportOptions) -> tuple[Model, Record]:
@@ -139,9 +173,7 @@ def _fit_words(model: Model, options: ExportOptions) -> tuple[Model, Record]:
         raise UserError(f"{problem}. Set unfit to `escape` (a space becomes %20) or `drop`, or use another format.")
     if options.unfit == "drop":
         log.warning("%s; they were left out.", problem)
-        fit = ~unfit
-        kept = replace(model, words=model.words.filter(fit), counts=model.counts[fit], matrix=model.matrix[fit])
-        return kept, outcome | {"dropped": count}
+        return _keeping(model, ~unfit), outcome | {"dropped": count}
     words = model.words.to_pylist()
     taken = set(words)
     for row in np.flatnonzero(unfit):

@@ -12,7 +12,7 @@ import pyarrow as pa
 from wvcore.artifacts import Model
 from wvcore.artifacts.files import row_blocks
 from wvcore.text.ngrams import NgramScheme, NgramVectors
-from wvcore.vectors.exchange.vector_bytes import BLOCK_BYTES, MAX_WORD_BYTES, ByteReader, Malformed, check_dim
+from wvcore.vectors.exchange.vector_bytes import BLOCK_BYTES, MAX_WORD_BYTES, ByteReader, Found, Malformed, check_dim
 
 _MAGIC, _VERSION = struct.pack("<i", 793712314), 12
 _ARGUMENTS = "<12id"
@@ -106,8 +106,7 @@ def _read_dictionary(source: ByteReader, version: int) -> tuple[list[bytes], lis
     return words[:word_count], counts[:word_count]
 
 
-def read(source: ByteReader) -> tuple[list[bytes], np.ndarray, np.ndarray, NgramVectors | None]:
-    """(words, counts, the words' vectors, n-grams)."""
+def read(source: ByteReader) -> Found:
     version = _unpack(source, "<4xi", "its header")[0] if source.peek(4) == _MAGIC else 0
     if version > _VERSION:
         raise Malformed(f"has fastText format version {version}, and this wvcore reads up to {_VERSION}. Use its .vec.")
@@ -138,4 +137,4 @@ def read(source: ByteReader) -> tuple[list[bytes], np.ndarray, np.ndarray, Ngram
             # Hashed as the bytes that they are, valid UTF-8 or not.
             sums, sizes = _ngram_sums(ngrams, pa.array(words[block], pa.large_binary()).view(pa.large_string()))
             matrix[block] = (matrix[block] + sums) / sizes
-    return words, np.array(counts, np.int64), matrix, ngrams
+    return Found("fasttext", words, matrix, np.array(counts, np.int64), ngrams)

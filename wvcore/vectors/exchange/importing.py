@@ -1,5 +1,6 @@
-"""Another tool's vector file as a Model. The format and the compression are told from the content."""
+"""Another tool's vector file or folder as a Model. The format and the compression are told from the content."""
 
+import codecs
 from dataclasses import replace
 
 import numpy as np
@@ -7,50 +8,108 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wvcore.artifacts import Model
-from wvcore.artifacts.files import row_blocks
 from wvcore.artifacts.versions import check_model_name
 from wvcore.core import Location, UserError, log
 from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import VERBATIM, Tokenizer
-from wvcore.vectors.exchange import fasttext_bin, word2vec_files
-from wvcore.vectors.exchange.vector_bytes import open_vector_file
+from wvcore.vectors.exchange import (
+    containers,
+    csv_tables,
+    fasttext_bin,
+    model2vec,
+    parquet_tables,
+    plausibility,
+    spark_ml,
+    word2vec_files,
+)
+from wvcore.vectors.exchange.spelling import distinct_words
+from wvcore.vectors.exchange.vector_bytes import (
+    MAX_LINE_BYTES,
+    ByteReader,
+    Found,
+    Malformed,
+    naming_faults,
+    open_vector_file,
+    with_option,
+)
 from wvcore.vectors.saving import save_version
 
 
-def read_foreign(file: Location) -> Model:
-    """Rows keep the file's order. Every row is kept, under a changed spelling where it must be."""
-    with open_vector_file(file) as source:
-        if fasttext_bin.is_fasttext(source.peek(64)):
-            name, (spelled, counts, matrix, ngrams) = "fasttext", fasttext_bin.read(source)
-        else:
-            name, spelled, matrix = word2vec_files.read(source)
-            counts, ngrams = np.zeros(len(spelled), np.int64), None
-    if not spelled:
-        raise UserError(f"{file} holds no vectors. Check the path.")
-    words, warnings = _distinct_words(spelled)
-    if (row := first_not_finite(matrix)) is not None:
-        raise UserError(
-            f"{file} has a value that is not finite in the vector of {words[row].as_py()!r} (row {row + 1:,}). "
-            "Its training diverged or it is damaged: remove that row, or train it again."
-        )
-    if ngrams and first_not_finite(ngrams.matrix) is not None:
-        raise UserError(f"{file} has n-gram vectors that are not finite. Its training diverged: train it again.")
+def _files_in(folder: Location) -> list[Location]:
+    return spark_ml.files_in(folder) or model2vec.files_in(folder) or parquet_tables.parts_in(folder)
+
+
+def is_foreign(place: Location) -> bool:
+    """Whether it is a file, or a folder that another tool saved."""
+    return place.is_file() or bool(_files_in(place))
+
+
+def foreign_identity(place: Location) -> object:
+    """Stands for its content in a key."""
+    return place.identity() if place.is_file() else [file.identity() for file in _files_in(place)]
+
+
+def read_foreign(place: Location, encoding: str | None = None, limit: int | None = None) -> Model:
+    """Rows keep their order. Every row up to `limit` is kept, under a changed spelling where it must be."""
+    if limit is not None and (not isinstance(limit, int | np.integer) or limit < 1):
+        raise UserError(f"limit is {limit!r}; it must be a whole number of rows, at least 1.")
+    with naming_faults(place):
+        found, encoding = _read(place, encoding and _codec_name(encoding), limit)
+        found = replace(found, words=found.words[:limit], matrix=found.matrix[:limit])
+        plausibility.check(found)
+        words, warnings = distinct_words(found.words, encoding)
     for warning in warnings:
-        log.warning("%s: %s", file, warning)
+        log.warning("%s: %s", place, warning)
     manifest = {
         "kind": "imported",
-        "source": {"file": str(file), "format": name},
+        "source": {"file": str(place), "format": found.format},
         "vocabulary": {"words": len(words)},
         "warnings": warnings,
     }
-    return Model(words, counts, matrix, TextPipeline(_likely_tokenizer(words)), ngrams, manifest=manifest)
+    counts = np.zeros(len(words), np.int64) if found.counts is None else found.counts[:limit]
+    return Model(words, counts, found.matrix, TextPipeline(_likely_tokenizer(words)), found.ngrams, manifest=manifest)
 
 
-def first_not_finite(matrix: np.ndarray) -> int | None:
-    for block in row_blocks(matrix):
-        if not (finite := np.isfinite(matrix[block])).all():
-            return block.start + int(finite.all(axis=1).argmin())
-    return None
+def _codec_name(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+        return codecs.lookup(encoding).name.removesuffix("-sig")
+    except (LookupError, ValueError):
+        raise UserError(f"{encoding!r} is not a known encoding. Use a name such as gbk, cp1252 or utf-16.") from None
+
+
+def _read(place: Location, encoding: str | None, limit: int | None) -> tuple[Found, str | None]:
+    """(the rows, the encoding that their words are now in). JSON and Parquet are always UTF-8."""
+    if not place.is_file():
+        if files := spark_ml.files_in(place):
+            return spark_ml.read(files, limit), None
+        if files := model2vec.files_in(place):
+            return model2vec.read(files), None
+        if files := parquet_tables.parts_in(place):
+            return parquet_tables.read(files, limit), None
+    with place.open(len(parquet_tables.MAGIC)) as raw:
+        if raw.read(len(parquet_tables.MAGIC)) == parquet_tables.MAGIC:
+            return parquet_tables.read([place], limit), None
+    with open_vector_file(place) as stream:
+        # The readers look for ASCII digits and blanks, which UTF-16 and UTF-32 spell otherwise.
+        if encoding and "0 \n".encode(encoding) != b"0 \n":
+            return _read_stream(ByteReader(codecs.EncodedFile(stream, "utf-8", encoding)), limit), "utf-8"
+        return _read_stream(ByteReader(stream), limit), encoding
+
+
+def _read_stream(source: ByteReader, limit: int | None) -> Found:
+    if fasttext_bin.is_fasttext(source.peek(64)):
+        return fasttext_bin.read(source)
+    if source.peek(2) in (b"\xff\xfe", b"\xfe\xff"):
+        raise Malformed(f"is UTF-16 text. Save it as UTF-8, or use {with_option('encoding', 'utf-16')}.")
+    if source.peek(3) == codecs.BOM_UTF8:
+        source.read(3)
+    head = source.peek(MAX_LINE_BYTES)
+    if container := containers.known_by_start(head):
+        raise Malformed(container)
+    if not word2vec_files.has_header(head) and (shape := csv_tables.shape_of(head)):
+        return csv_tables.read(source, shape, limit)
+    return word2vec_files.read(source, limit)
 
 
 def _likely_tokenizer(words: pa.Array) -> Tokenizer:
@@ -60,31 +119,18 @@ def _likely_tokenizer(words: pa.Array) -> Tokenizer:
     return Tokenizer("whitespace", lowercase=pc.all(markers, min_count=0).as_py())
 
 
-def _distinct_words(spelled: list[bytes]) -> tuple[pa.Array, list[str]]:
-    """word2vec.c cuts long words, even inside a character, which leaves bytes that are not UTF-8, and repeats."""
-    words, warnings = [word.decode(errors="backslashreplace") for word in spelled], []
-    if broken := [word for word, raw in zip(words, spelled, strict=True) if "\\x" in word and word.encode() != raw]:
-        warnings.append(f"{len(broken):,} words are not UTF-8; their stray bytes are spelled out, as in {broken[0]}")
-    if len(taken := set(words)) < len(words):
-        copies: dict[str, int] = {}
-        renamed = []
-        for row, word in enumerate(words):
-            copies[word] = copies.get(word, 0) + 1
-            if copies[word] > 1:
-                while f"{word}#{copies[word]}" in taken:
-                    copies[word] += 1
-                words[row] = f"{word}#{copies[word]}"
-                renamed.append(words[row])
-        warnings.append(f"{len(renamed):,} rows repeat an earlier word, and are kept under names like {renamed[0]}")
-    return pa.array(words, pa.large_string()), warnings
-
-
 def import_file(
-    file: Location, out: Location, name: str, tokenizer: str = "whitespace", lowercase: bool | None = None
+    file: Location,
+    out: Location,
+    name: str,
+    tokenizer: str = "whitespace",
+    lowercase: bool | None = None,
+    encoding: str | None = None,
+    limit: int | None = None,
 ) -> Location:
     """Publish and promote it as OUT/models/NAME. Without `lowercase`, the file's words decide."""
     check_model_name(name)
-    model = read_foreign(file)
+    model = read_foreign(file, encoding, limit)
     lowercase = model.text.tokenizer.lowercase if lowercase is None else lowercase
     model = replace(model, text=TextPipeline(VERBATIM if tokenizer == "verbatim" else Tokenizer(tokenizer, lowercase)))
     return save_version(model, out / "models" / name)

@@ -7,10 +7,11 @@ from typing import IO
 import numpy as np
 
 from wvcore.artifacts import Model
-from wvcore.core import Record, UserError
+from wvcore.core import Location, Record, UserError
 from wvcore.text import markup, segmenters
 from wvcore.text.tokenizer import Tokenizer
 from wvcore.text.words import BEFORE_NFKC, TURKISH_LETTERS, exported_word_pattern
+from wvcore.vectors.exchange.vector_bytes import Found, Malformed
 
 # Each entity costs a pass over the text, so only those that escaping produces are decoded, the ampersand last.
 _MARKUP = (
@@ -98,3 +99,48 @@ def write(create: Callable[[str], IO[bytes]], model: Model) -> None:
     create("model.safetensors").write(save({"embeddings": rows}))
     create("tokenizer.json").write(json.dumps(tokenizer, ensure_ascii=False).encode())
     create("config.json").write(json.dumps(configuration, indent=1).encode())
+
+
+def files_in(folder: Location) -> list[Location]:
+    """The tokenizer and the tensors, or nothing. sentence-transformers may keep them a level down."""
+    for place in (folder, folder / "0_StaticEmbedding"):
+        files = [place / "tokenizer.json", place / "model.safetensors"]
+        if all(file.is_file() for file in files):
+            return files
+    return []
+
+
+def _whole_words(tokenizer: Record) -> dict[str, int]:
+    """Each word's id, without markers such as the unknown token."""
+    splitter = tokenizer.get("model", {})
+    kind, vocabulary = splitter.get("type"), splitter.get("vocab", {})
+    continues_word = splitter.get("continuing_subword_prefix", "##")
+    if kind != "WordLevel" and (kind != "WordPiece" or any(token.startswith(continues_word) for token in vocabulary)):
+        raise Malformed(
+            f"is a model of sub-word pieces ({kind}), and only whole words are read. Encode your own word list with "
+            "model2vec, and save a table of each word and its numbers as CSV or Parquet."
+        )
+    added = tokenizer.get("added_tokens", [])
+    markers = {splitter.get("unk_token"), *(token["content"] for token in added if token.get("special"))}
+    ids = vocabulary | {token["content"]: token["id"] for token in added}
+    return {word: ids[word] for word in sorted(ids, key=ids.get) if word not in markers}
+
+
+def read(files: list[Location]) -> Found:
+    """A word's vector is the one that model2vec averages: its mapped row times its weight."""
+    from safetensors import SafetensorError
+    from safetensors.numpy import load
+
+    words = _whole_words(json.loads(files[0].read_bytes()))
+    ids = np.fromiter(words.values(), np.int64)
+    try:
+        tensors = load(files[1].read_bytes())
+        table = tensors["embedding.weight" if "embedding.weight" in tensors else "embeddings"]
+        matrix = table[tensors["mapping"][ids] if "mapping" in tensors else ids].astype(np.float32, copy=False)
+        if "weights" in tensors:
+            matrix *= tensors["weights"][ids, None]
+    except (SafetensorError, LookupError) as error:
+        raise Malformed(
+            f"has no dense row for each word in {files[1].name} ({error}). Save it again with model2vec."
+        ) from None
+    return Found("model2vec", [word.encode() for word in words], matrix)

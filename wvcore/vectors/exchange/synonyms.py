@@ -4,6 +4,7 @@ Nearness is not transitive, so each rule points one way, `word => word, near, ne
 """
 
 import re
+import unicodedata
 from typing import IO
 
 from wvcore.artifacts import Model
@@ -11,6 +12,21 @@ from wvcore.core import log, track
 from wvcore.vectors import search
 
 _SYNTAX = re.compile(r"[\\,=#]")
+_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f]")
+# Lucene's tokenizer drops letters newer than its Unicode tables. Those of Unicode 3.2, which Python still carries,
+# are safe but for three, and so are these later alphabets: N'Ko, Ol Chiki, Tifinagh, Vai, Meetei Mayek and Adlam.
+_OLD_BUT_DROPPED = "\u3006\uff9e\uff9f"
+_LATER_LETTER = re.compile("[\u07ca-\u07ea\u1c5a-\u1c77\u2d30-\u2d67\ua500-\ua60b\uabc0-\uabe2\U0001e900-\U0001e943]")
+
+
+def _starts_a_token(character: str) -> bool:
+    kinds = {unicodedata.category(character), unicodedata.ucd_3_2_0.category(character)}
+    return kinds <= {"Lu", "Ll", "Lt", "Lm", "Lo", "Nd"} and character not in _OLD_BUT_DROPPED
+
+
+def is_term(word: str) -> bool:
+    """The engine refuses a whole file if its analyzer erases one term, as it does one without a letter or digit."""
+    return not _CONTROL.search(word) and (any(map(_starts_a_token, word)) or bool(_LATER_LETTER.search(word)))
 
 
 def write(sink: IO[bytes], model: Model, k: int, min_similarity: float) -> None:

@@ -1,12 +1,16 @@
-"""Vector files as streams of bytes, compressed or not."""
+"""Vector files as streams of bytes, compressed or not, and what reading one gives."""
 
 import bz2
+import codecs
 import gzip
+import json
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
@@ -14,19 +18,42 @@ import pyarrow as pa
 
 from wvcore.core import Location, UserError
 from wvcore.corpus.input.streams import compression_by_name, compression_of, decompressor
+from wvcore.text.ngrams import NgramVectors
+from wvcore.vectors.exchange.containers import known_by_members
 
 BLOCK_BYTES = 4 << 20
 MAX_DIM = 1 << 16
 MAX_WORD_BYTES = 1 << 16
+MAX_LINE_BYTES = 4 << 20
+NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a reader found, before it is checked and its words are decoded."""
+
+    format: str
+    words: list[bytes]
+    matrix: np.ndarray
+    counts: np.ndarray | None = None
+    ngrams: NgramVectors | None = None
+    states_layout: bool = True  # false if only the rows' shape told the words from the coordinates
 
 
 class Malformed(Exception):
     """What is wrong with a file, worded to follow its name."""
 
 
+def with_option(name: str, value: object) -> str:
+    """Other commands and run files take no reading options, so their users import the file first."""
+    return f"`wv import --{name} {value}` or `wvcore.load(..., {name}={value!r})`"
+
+
 def _only_member(source: IO[bytes]) -> IO[bytes]:
     archive = zipfile.ZipFile(source)
     names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
+    if container := known_by_members(names):
+        raise Malformed(container)
     if len(names) != 1:
         raise Malformed(f"holds {len(names)} files ({', '.join(names[:6])}). Unzip it, and name one of them.")
     return archive.open(names[0])
@@ -35,7 +62,7 @@ def _only_member(source: IO[bytes]) -> IO[bytes]:
 class ByteReader:
     """Reads ahead in blocks. Sizes that a file states are only ever read up to, so a false one allocates nothing."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes] | codecs.StreamRecoder) -> None:
         self._stream, self._held, self._at = stream, b"", 0
 
     def peek(self, size: int) -> bytes:
@@ -74,19 +101,34 @@ class ByteReader:
 
 
 @contextmanager
-def open_vector_file(file: Location) -> Iterator[ByteReader]:
+def open_vector_file(file: Location) -> Iterator[IO[bytes]]:
+    with file.open() as raw:
+        is_zip = raw.read(4) == b"PK\3\4"
+        raw.seek(0)
+        compression = compression_of(raw, str(file))
+        yield decompressor(raw, compression) if compression else _only_member(raw) if is_zip else raw
+
+
+@contextmanager
+def naming_faults(file: Location) -> Iterator[None]:
     """Whatever is found wrong while reading becomes an error that names the file."""
     try:
-        with file.open() as raw:
-            is_zip = raw.read(4) == b"PK\3\4"
-            raw.seek(0)
-            compression = compression_of(raw, str(file))
-            yield ByteReader(decompressor(raw, compression) if compression else _only_member(raw) if is_zip else raw)
+        yield
     except Malformed as error:
         raise UserError(f"{file} {error}") from None
+    except UnicodeError as error:
+        raise UserError(f"{file} is not in that encoding ({error}). Name another, or none.") from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise UserError(f"Cannot read {file} ({error.strerror}). Name a word2vec, GloVe or fastText file.") from None
-    except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid) as error:
+        raise UserError(f"Cannot read {file} ({error.strerror}). Name a vector file or a model folder.") from None
+    except (
+        EOFError,
+        OSError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        pa.ArrowException,
+        json.JSONDecodeError,
+    ) as error:
         raise UserError(f"Cannot read {file} ({error}). If it is truncated or damaged, copy it again.") from None
 
 

@@ -129,3 +129,11 @@ def test_sides_of_a_model_with_ngrams_that_publishes_their_sum(write, side, expe
     state = {"word": np.float32([[1, 2]]), "context": np.float32([[10, 20]])}
     vectors = made(["cat"], [[11, 22]], dim=2, ngrams=True, state=state)
     assert wvcore.load(write(vectors, "glove", vectors=side)).matrix.tolist() == [expected]
+
+
+def test_synonyms_leave_out_what_an_analyzer_would_erase(tmp_path):
+    words = ["tv", "--", "_", "½", "☺", "a\x01", "a\nb", "\u9fea", "电视"]
+    options = ExportOptions(format="synonyms", k=1)
+    written = export(made(words, [[1, 0]] * 8 + [[4, 3]]).model, Location.of(tmp_path / "s"), options)
+    assert (written["words"], written["dropped"]) == (2, 7)
+    assert (tmp_path / "s").read_text() == "tv => tv, 电视\n电视 => 电视, tv\n"

@@ -22,9 +22,9 @@ BINARY = b"2 3\nthe " + ROWS[0].tobytes() + b"\ncat " + ROWS[1].tobytes() + b"\n
 
 @pytest.fixture
 def read(tmp_path):
-    def load(data):
+    def load(data, **options):
         (tmp_path / "vectors").write_bytes(data)
-        return wvcore.load(tmp_path / "vectors")
+        return wvcore.load(tmp_path / "vectors", **options)
 
     return load
 
@@ -136,6 +136,16 @@ BROKEN = {
     "decimal commas": (TEXT.replace(b"0.125", b"0,125"), "line 3"),
     "nan": (TEXT.replace(b"-4", b"nan"), "not finite in the vector of 'cat'"),
     "overflow": (TEXT.replace(b"-4", b"1e50"), "not finite"),
+    "huge value": (TEXT.replace(b"-4", b"-4e30"), r"size 4e\+30 in the vector of 'cat'"),
+    "no words": (b"0.5\t1.5\t2.5\n-0.25\t1.0\t3.5\n", "matrix without words"),
+    "no words, aligned": (b" 0.5  1.5  2.5\n-0.2  1.0  3.5\n", "matrix without words|line"),
+    "no words, whole numbers": (b"12 -7 3\n-90 4 55\n", "matrix without words"),
+    "no words under a header": (b"2 3\n0.5 1.5 2.5\n0.2 1.0 3.5\n", "a word before each row"),
+    "a count before the vector": (b"a 90 0.5 0.1\nb 70 0.2 0.3\nc 5 0.4 0.6\n", "such as 90, so that is a count"),
+    "npy": (b"\x93NUMPY\1\0v\0{'descr': '<f4'", r"NumPy \.npy.*to_csv"),
+    "rds": (gzip.compress(b"X\n\0\0\0\3\0\4"), "write.csv"),
+    "json": (b'{"the": [0.5, 1.5]}', "is JSON"),
+    "glove's binary": (np.linspace(-1, 1, 18).tobytes(), "GloVe's -binary"),
     "bomb": (gzip.compress(b"9 9\n" + bytes(1 << 24), 1), "a word of over"),
 }
 
@@ -154,3 +164,57 @@ def test_a_fasttext_file_that_is_cut_or_lies_is_refused(read):
     for broken in [*(data[:size] for size in (6, 70, 150, len(data) // 2, len(data) - 1)), *lies]:
         with pytest.raises(wvcore.UserError, match=r"truncated|damaged|version"):
             read(broken)
+
+
+@pytest.mark.parametrize(("member", "cause"), [("archive/data.pkl", "PyTorch"), ("arr_0.npy", "npz")])
+def test_other_zip_containers_are_named(tmp_path, member, cause):
+    with zipfile.ZipFile(tmp_path / "v", "w") as archive:
+        archive.writestr(member, b"")
+    with pytest.raises(wvcore.UserError, match=cause):
+        wvcore.load(tmp_path / "v")
+
+
+@pytest.mark.parametrize("end", [b"", b"\n"])
+def test_binary_keys_may_hold_spaces(read, monkeypatch, end):
+    monkeypatch.setattr(word2vec_files, "BLOCK_BYTES", 1500)
+    endings = ["", " wine", " tea", " b", " york city", " 7", " café", " of the year 2000", " 北京"]
+    original = made([f"w{number}{ending}" for number in range(30) for ending in endings])
+    rows = (word.encode() + b" " + row.tobytes() + end for word, row in zip(original, original.matrix, strict=True))
+    vectors = read(b"270 12\n" + b"".join(rows))
+    assert vectors.words == original.words and (vectors.matrix == original.matrix).all()
+
+
+@pytest.mark.parametrize(("header", "gap"), [("2 2\n", " "), ("", "\t")])
+def test_keys_may_end_in_numbers(read, header, gap):
+    vectors = read(f"{header}aisle 1{gap}0.5{gap}1.5\naisle 2{gap}2.5{gap}3.5\n".encode())
+    assert vectors.words == ["aisle 1", "aisle 2"] and vectors.matrix.tolist() == [[0.5, 1.5], [2.5, 3.5]]
+
+
+def test_keys_may_be_numbers(read):
+    assert read(b"007 0.5 1.5\n-12 2.5 3.5\n").words == ["007", "-12"]
+    assert read(b"2 2\n250.01 0.5 1.5\n401.9 2.5 3.5\n").words == ["250.01", "401.9"]
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "shift_jis", "utf-16"])
+def test_another_encoding_must_be_named(read, encoding):
+    data = "2 2\n河流 0.5 1.5\n面包 2.5 3.5\n".encode(encoding)
+    with pytest.raises(wvcore.UserError, match="wv import --encoding"):
+        read(data)
+    assert read(data, encoding=encoding)["面包"].tolist() == [2.5, 3.5]
+
+
+@pytest.mark.parametrize("data", [TEXT, BINARY])
+def test_limit_takes_the_first_rows_whatever_follows(read, data):
+    with pytest.raises(wvcore.UserError, match="wv import --limit 2"):
+        read(b"3" + data[1:])
+    assert (read(b"3" + data[1:], limit=2).matrix == ROWS).all()
+    assert read(data[:-6], limit=1).words == ["the"]
+    assert read(data, limit=9).words == ["the", "cat"]
+    with pytest.raises(wvcore.UserError, match="holds 2"):
+        read(b"9" + data[1:], limit=5)
+
+
+def test_wv_import_takes_the_reading_options(wv, tmp_path):
+    (tmp_path / "v").write_bytes("9 1\nüber 1\nniño 2\ntea 3\n".encode("cp1252"))
+    assert wv("import", tmp_path / "v", "--out", tmp_path, "--encoding", "cp1252", "--limit", 2).status == 0
+    assert wvcore.load(tmp_path / "models" / "imported").words == ["über", "niño"]
