@@ -28,8 +28,8 @@ _USER = re.compile(_AFTER_SCHEME + r"(?:[^/:]+:(?!\d*/)[^@]*@(?:[^/]*@)?|[^/]+@)
 _QUERY = re.compile(r"(https?://[^?]*|://[^?]*(?=\?[^/]*=))\?.*", re.DOTALL)
 # In a message, a URL ends at its closing quote, or else at the first space that is not part of a password.
 _URL_IN_MESSAGE = re.compile(
-    rf"""(?<=') {_URL.pattern} (?:\\.|[^'\n])* (?='(?!\w)) | (?<=") {_URL.pattern} (?:\\.|[^"\n])* (?="(?!\w))
-    | (?<![A-Za-z]) {_URL.pattern}
+    rf"""(?<=') {_URL.pattern} (?:\\.|[^'\\\n])* (?='(?!\w)) | (?<=") {_URL.pattern} (?:\\.|[^"\\\n])* (?="(?!\w))
+    | (?<![A-Za-z0-9]) {_URL.pattern}
       (?: [^/:\s]+ : (?!\d*/)
           (?: (?:(?!://|\ /).)*? @ (?=[\w.-]+(?:/|:\d))  # a host with a path or port follows, so it is no email address
             | (?!\d*[.,;:)]*\s) (?:(?!://)[^@\n])* @     # neither a port nor a sentence's colon comes first

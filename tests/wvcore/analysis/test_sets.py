@@ -102,6 +102,7 @@ PUBLISHED_LAYOUTS = {
     "a label first": ("", "i\t{a}\t{b}\t{score}"),
     "labels around the score": ("", "{a}\t{b}\tV\t{score}\tSIMILAR"),
     "row numbers without a header": ("", "{row} {a} {b} {score}"),
+    "a pair's id first": ("", "7 {a} {b} {score}"),
     "unnamed pandas columns": (",0,1,2\n", "{row},{a},{b},{score}"),
     "an empty first column": (",word1,word2,score\n", ",{a},{b},{score}"),
     "a header split at its spaces": ("Word 1 Word 2 Score\n", "{a} {b} {score}"),
@@ -118,10 +119,11 @@ def test_the_mean_rating_is_found(read, layout):
 def test_an_analogy_table_is_not_scored_by_its_row_numbers(read):
     questions = [tuple("efgh"), tuple("ijkl")]
     assert read(",type,word1,word2,word3,target\n7,x,e,f,g,h\n3,y,i,j,k,l\n") == AnalogySet(questions, ["x", "y"])
+    assert read("target,word3,word2,word1\nh,g,f,e\nl,k,j,i\n").questions == questions
     assert read("1 e f g h\n2 i j k l\n").questions == questions
     with pytest.raises(wvcore.UserError, match="column 1 numbers the rows"):
-        read("0,e,f\n1,g,h\n2,i,j\n")
-    with pytest.raises(wvcore.UserError, match="add such a header"):
+        read("2,e,f\n0,g,h\n1,i,j\n")
+    with pytest.raises(wvcore.UserError, match="Add a header"):
         read("0,x,e,f,g,h\n1,x,i,j,k,l\n")
 
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, permutations
+from itertools import pairwise, permutations, takewhile
 from pathlib import PurePosixPath
 
 from wvcore.core import Location, UserError, read_text
@@ -15,7 +15,8 @@ from wvcore.core import Location, UserError, read_text
 MAX_MB = 64
 _MOST_PAIRS = 300  # every two pairs make an analogy
 _NUMBER = re.compile(r"[-+]?(\d{1,99}([.,]\d*)?|[.,]\d+)([eE][-+]?0?\d\d?)?")
-_WORD_NAME = re.compile(r"(?i)(word|term)[ _]?([1-4a-d]|one|two|three|four)|target|answer|expected")
+_PLACES = "(1|a|one)|(2|b|two)|(3|c|three)|(4|d|four|target|answer|expected)"  # a group for each word of an analogy
+_WORD_NAME = re.compile(rf"(?i)#? ?(?:word|term|(?=[a-e]|target))[ _]?(?:{_PLACES})")
 _MEAN_NAME = re.compile(r"(?i)mean|average|avg|gold")
 _SCORE_NAME = re.compile(rf"{_MEAN_NAME.pattern}|(score|sim|rating|human|relat)(?![ _]?\d\d?$)")
 _INDEX_NAME = re.compile(r"(?i)|#|no\.?|(row|pair)?[ _]?(id|index)?|unnamed: 0")
@@ -74,41 +75,41 @@ def read_set(file: Location, encoding: str = "utf-8") -> LabelledSet:
     if width > 3 and (_INDEX_NAME.fullmatch(header[0]) if header else _counts_up(columns[0]) and not all_ids):
         del columns[0]
     columns = {at: cells for at, cells in columns.items() if not set(cells) <= {"--", "-", ":", "::", "->", ""}}
-    named = [at for at in columns if len(header) == width and _WORD_NAME.fullmatch(header[at])]
     numeric = [at for at in columns if 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in columns[at]) > len(full)]
-    if len(named) == 4 or (len(columns) == 4 and (all_ids or not numeric)) or (len(columns) == 2 and not numeric):
+    places = {m.lastindex: at for at in columns if len(header) == width and (m := _WORD_NAME.fullmatch(names[at]))}
+    named = [places[place] for place in takewhile(places.__contains__, (1, 2, 3, 4))]
+    only_words = (len(columns) in (2, 4) and not numeric) or (len(columns) == 4 and all_ids)
+    if len(named) == 4 or (only_words and (not places or len(named) == len(columns))):
         section = [at for at in columns if names.get(at, "").lower() in ("type", "category", "section", "relation")]
-        return _analogies(file, rows, width, named if len(named) == 4 else list(columns), section)
-    words = named or _word_columns(columns, numeric)
-    scores = _score_columns({at: columns[at] for at in numeric if at not in words}, names)
+        return _analogies(file, rows, width, named or list(columns), section)
+    words = named if len(named) > 1 else _word_columns(columns, numeric)
+    scores = [at for at in numeric if at > max(words, default=0)] or [at for at in numeric if at not in words]
+    scores = _score_columns({at: columns[at] for at in scores}, names)
     if len(words) != 2 or len(scores) != 1:
-        needed = "two words and one score, four words, or a header that names one column `score` and the words `word1`"
-        raise _bad_row(file, rows[0], f"{needed}, `word2` and so on", "Rows are not guessed at: add such a header")
-    score, ratings = scores[0], columns[scores[0]]
-    is_index = _counts_up(ratings) and len(ratings) >= (3 if score < words[0] else 10)
-    if is_index and not _SCORE_NAME.search(names.get(score, "")):
-        raise _bad_row(file, rows[0], f"a score, and column {score + 1} numbers the rows", "Add a column `score`")
-    for row in rows:
-        cells = row[1]
-        fits = len(cells) > max(*words, score) and (len(cells) <= max(width, len(header)) or len(numeric) > 3)
-        if not (fits and all(cells[at] for at in words) and _NUMBER.fullmatch(cells[score])):
-            raise _bad_row(file, row, "two words and a score")
-    pairs = [(cells[words[0]], cells[words[1]]) for _, cells, _ in rows]
-    return SimilaritySet(pairs, [float(cells[score].replace(",", ".")) for _, cells, _ in rows])
+        repair = "Add a header that names one column `score`, and the words `word1`, `word2` and so on"
+        raise _bad_row(file, rows[0], "two words and one score, or four words", f"Rows are not guessed at. {repair}")
+    # Before the words, row numbers may be shuffled. After them, a few ratings may count up by chance.
+    ratings, is_first = columns[scores[0]], scores[0] < words[0]
+    is_index = _counts_up(sorted(ratings, key=lambda cell: cell.zfill(20)), 3) if is_first else _counts_up(ratings, 10)
+    if is_index and not _SCORE_NAME.search(names.get(scores[0], "")):
+        raise _bad_row(file, rows[0], f"a score, and column {scores[0] + 1} numbers the rows", "Add a column `score`")
+    most_cells = None if len(numeric) > 3 else max(width, len(header))  # some pairs may have more raters
+    return _similarities(file, rows, words, scores[0], most_cells)
 
 
 def _rows(file: Location, text: str) -> Iterator[Row]:
-    """Cells are split at whichever of tabs, semicolons, commas or bars most lines have two of, or else at spaces."""
+    """Cells are split at whichever of tabs, semicolons, commas or bars most lines hold, or else at spaces."""
     numbered = enumerate(io.StringIO(text, newline=None), start=1)
     lines = [(number, line.rstrip()) for number, line in numbered if line.strip() and not re.match(r"\s*#+\s", line)]
-    mark = next((m for m in "\t;,|" if 2 * sum(line.count(m) >= 2 for _, line in lines) > len(lines)), None)
+    shares = {m: sum(line.count(m) >= (2 if " " in line else 1) for _, line in lines) for m in "\t;,|"}
+    mark = next((m for m in shares if 2 * shares[m] > len(lines)), None)
     section = ""
     for number, line in lines:
         try:
-            cells = next(csv.reader([line], delimiter=mark, skipinitialspace=True)) if mark else line.split()
+            split = next(csv.reader([line], delimiter=mark, skipinitialspace=True, strict=True)) if mark else None
         except csv.Error as error:
             raise UserError(f"{file}, line {number}: {error}. Mend or remove that line.") from None
-        cells = [" ".join(cell.split()) for cell in cells]
+        cells = [" ".join(cell.split()) for cell in split or line.split()]
         while cells and not cells[-1]:
             cells.pop()
         # `#nlp` and `:)` may be words, so a comment's mark stands apart, and so does a full row's colon.
@@ -126,12 +127,11 @@ def _is_header(cells: list[str], below: list[str]) -> bool:
     numbered = any(a[:-1] == b[:-1] and a[-1:] + b[-1:] == "12" for a, b in pairwise(cells))
     if over and (numbered or "" in over or any(map(_SCORE_NAME.search, over + cells[len(below) :]))):
         return True
-    names_words = sum(bool(_WORD_NAME.fullmatch(cell)) for cell in cells) >= min(4, len(cells))
-    return names_words or re.fullmatch(r"(?i)a b c (d|answer|expected|target)", " ".join(cells)) is not None
+    return len({name.lastindex for name in map(_WORD_NAME.fullmatch, cells) if name}) >= min(4, len(cells))
 
 
-def _counts_up(cells: Sequence[str]) -> bool:
-    return len(cells) > 1 and all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells))
+def _counts_up(cells: Sequence[str], fewest: int = 2) -> bool:
+    return len(cells) >= fewest and all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells))
 
 
 def _word_columns(columns: dict[int, tuple[str, ...]], numeric: list[int]) -> list[int]:
@@ -143,10 +143,19 @@ def _word_columns(columns: dict[int, tuple[str, ...]], numeric: list[int]) -> li
 
 
 def _score_columns(columns: dict[int, tuple[str, ...]], names: dict[int, str]) -> list[int]:
-    """The one that the header names. Without a name, raters' mean is the only column that is seldom whole."""
+    """The one that the header names. Without a name, raters' mean comes first, and it alone is seldom whole."""
     named = [at for name in (_MEAN_NAME, _SCORE_NAME) for at in columns if name.search(names.get(at, ""))]
     means = [at for at, cells in columns.items() if 2 * sum(map(str.isdecimal, cells)) < len(cells)]
-    return named[:1] or (means if len(columns) > 2 else list(columns))
+    return named[:1] or (means if len(columns) > 2 and means == [min(columns)] else list(columns))
+
+
+def _similarities(file: Location, rows: list[Row], words: list[int], score: int, most: int | None) -> SimilaritySet:
+    for row in rows:
+        fits = max(*words, score) < len(cells := row[1]) <= (most or len(cells))
+        if not (fits and all(cells[at] for at in words) and _NUMBER.fullmatch(cells[score])):
+            raise _bad_row(file, row, "two words and a score")
+    pairs = [(cells[words[0]], cells[words[1]]) for _, cells, _ in rows]
+    return SimilaritySet(pairs, [float(cells[score].replace(",", ".")) for _, cells, _ in rows])
 
 
 def _analogies(file: Location, rows: list[Row], width: int, words: list[int], section: list[int]) -> AnalogySet:
@@ -155,7 +164,7 @@ def _analogies(file: Location, rows: list[Row], width: int, words: list[int], se
             raise _bad_row(file, row, f"{len(words)} words, or `# ` before a title")
     items = [(tuple(cells[at] for at in words), cells[section[0]] if section else name) for _, cells, name in rows]
     if len(words) == 2:  # as in BATS, where `b/c` accepts either word
-        if not 2 <= len(items) <= _MOST_PAIRS:
+        if not 2 <= max(Counter(name for _, name in items).values()) <= _MOST_PAIRS:
             raise _bad_row(file, rows[0], f"a score, or 2 to {_MOST_PAIRS} pairs of one relation", "Mend the file")
         pairs = [(a.split("/")[0], b.split("/"), name) for (a, b), name in items]
         items = [((a, b[0], c, *d), name) for (a, b, name), (c, d, other) in permutations(pairs, 2) if name == other]

@@ -49,6 +49,6 @@ def known_as_bare_floats(head: bytes) -> str | None:
     """These have no signature, so ask only once every format has failed."""
     for kind, example in (("<f8", "GloVe's -binary output. Use its .txt (-binary 2)"), ("<f4", "tofile's. Load it")):
         sizes = np.abs(np.frombuffer(head[:128].ljust(128, b"\xff"), kind))
-        if sizes.any() and ((sizes == 0) | ((sizes > 1e-9) & (sizes < 1e3))).all() and not head[:128].isascii():
+        if ((sizes == 0) | ((sizes > 1e-9) & (sizes < 1e3))).all() and not head[:128].isascii():
             return f"is bare {np.dtype(kind).name} numbers without words, such as {example}, or {_AS_TABLE}."
     return None

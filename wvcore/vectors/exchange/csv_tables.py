@@ -53,8 +53,8 @@ def _is_header(cells: list[str], kinds: list[Kind]) -> bool:
     """Names stand above the numbers, or else pandas's 0, 1, 2 do."""
     above = [cell.strip() for cell, kind in zip(cells, kinds, strict=True) if kind in ("float", "list")]
     above = above or [cell for cell, kind in zip(cells[1:], kinds[1:], strict=True) if kind == "integer"]
-    counting = [list(map(str, range(start, start + len(above)))) for start in (0, 1)]
-    if above in counting:
+    numbers = [float(cell) for cell in above if NUMBER.fullmatch(cell.encode(_AS_BYTES))]
+    if any(numbers == list(range(start, start + len(above))) for start in (0, 1)):
         return not cells[0] or ("float" in kinds and (len(above) > 3 or names_a_key(cells[0])))
     return 2 * sum(_kind(cell) == "text" for cell in above) > len(above)
 
@@ -79,9 +79,11 @@ def shape_of(head: bytes) -> Shape | None:
         if len(names) != width or 2 * len(full) < len(body) or not {"integer", "float", "list"} & set(kinds):
             continue
         if _is_header(names, kinds):
-            return Shape(delimiter, titles + 1, [name.strip() for name in names], kinds)
+            names = [f"{float(name):g}" if NUMBER.fullmatch(name.encode(_AS_BYTES)) else name.strip() for name in names]
+            return Shape(delimiter, titles + 1, names, kinds)
         is_plain = delimiter == " " or (delimiter == "\t" and not any(re.search(r"[,\[]", row[-1]) for row in full))
-        if not (is_plain or titles):
+        # Decimal commas between spaces would look like lists in the middle of a row.
+        if not (is_plain or titles or "list" in kinds[:-1]):
             kinds = list(map(_column_kind, zip(*full, names, strict=True)))
             return Shape(delimiter, 0, [f"column {at + 1}" for at in range(width)], kinds)
     return None
@@ -111,6 +113,7 @@ def read(source: ByteReader, shape: Shape, limit: int | None) -> Found:
                 f"has a row at line {line:,} that is not a key and its numbers: {str(error)[:100]}. "
                 "If the file is truncated, copy it again; or mend that line."
             ) from None
-        words.append(cells[layout.key].encode(_AS_BYTES))
+        words.append(cells[layout.key].strip(" ").encode(_AS_BYTES))
     check_dim(dim)
-    return Found("table", words, np.frombuffer(values, np.float32).reshape(-1, dim), states_layout=layout.is_stated)
+    matrix = np.frombuffer(values, np.float32).reshape(-1, dim)
+    return Found("table", words, matrix, states_layout=layout.is_stated and shape.first_row > 0)

@@ -1,5 +1,7 @@
 """Checking that what was read looks like words and their vectors. A file can parse and still have been misread."""
 
+import re
+
 import numpy as np
 
 from wvcore.artifacts.files import row_blocks
@@ -7,6 +9,7 @@ from wvcore.vectors.exchange.vector_bytes import NUMBER, Found, Malformed
 
 _LARGEST_VALUE = 1e10
 _SAMPLED_ROWS = 1000
+_ENDS_IN_COORDINATE = re.compile(rb"[\s:]-?\d*\.\d+(e-\d+)?$")
 _ADD_HEADER = "add a header: names above a table's columns, or `ROWS DIMENSIONS` above a text file"
 
 
@@ -37,6 +40,11 @@ def check(found: Found) -> None:
 
 def _check_words_are_no_coordinates(words: list[bytes], matrix: np.ndarray) -> None:
     """Item ids are numbers too, but whole and distinct ones."""
+    if 2 * len(cut := list(filter(_ENDS_IN_COORDINATE.search, words))) > len(words):
+        raise Malformed(
+            f"has keys that end in a coordinate, such as {cut[0].decode(errors='replace')!r}. Put the same delimiter "
+            "after the key as between the numbers."
+        )
     spelled = [word.strip().replace(b",", b".") or b"0" for word in words]
     if not all(map(NUMBER.fullmatch, spelled)):
         return

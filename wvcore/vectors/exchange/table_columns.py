@@ -50,7 +50,8 @@ def layout_of(names: list[str], kinds: list[Kind]) -> Layout:
 
 
 def _numbered_alike(columns: list[int], names: list[str]) -> list[int]:
-    """The largest family of names such as d0, d1, d2. Other numbers beside it, such as a price, are no coordinates."""
+    """If most have names such as d0, d1, d2, those in that order. Any other, such as a price, is left out."""
     patterns = {at: re.sub(r"\d+", "0", names[at]) for at in columns}
     common, size = max(Counter(patterns.values()).items(), key=lambda item: item[1], default=("", 0))
-    return [at for at in columns if patterns[at] == common] if size > 1 else []
+    family = [at for at in columns if patterns[at] == common and size > max(1, len(columns) / 2)]
+    return sorted(family, key=lambda at: list(map(int, re.findall(r"\d+", names[at]))))

@@ -119,7 +119,8 @@ def naming_faults(file: Location) -> Iterator[None]:
     except UnicodeError as error:
         raise UserError(f"{file} is not in that encoding ({error}). Name another, or none.") from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise UserError(f"Cannot read {file} ({error.strerror}). Name a vector file or a model folder.") from None
+        advice = "Name a word2vec, GloVe or fastText file, a table, or a Spark ML or model2vec folder."
+        raise UserError(f"Cannot read {file} ({error.strerror}). {advice}") from None
     except (
         EOFError,
         OSError,

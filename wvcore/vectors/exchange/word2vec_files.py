@@ -129,7 +129,8 @@ def _binary_row(dim: int) -> re.Pattern[bytes]:
     text in place of ordinary numbers, and a later space is followed by such numbers.
     """
     numbers = _ORDINARY_FLOAT + b"{%d}" % min(dim, 16)
-    more = b"(?=%b)(?!%b)%b(?=%b)" % (_MORE_OF_KEY, numbers, _MORE_OF_KEY, numbers)
+    # The first lookahead only saves time: in most rows a control byte comes before any space.
+    more = rb"(?=[^\0- ]*+ )(?!%b)%b(?=%b)" % (numbers, _MORE_OF_KEY, numbers)
     return re.compile(rb"([^ ]{0,%d}+ (?:%b)?).{%d}|.+" % (MAX_WORD_BYTES - 1, more, 4 * dim), re.DOTALL)
 
 

@@ -142,6 +142,8 @@ BROKEN = {
     "no words, whole numbers": (b"12 -7 3\n-90 4 55\n", "matrix without words"),
     "no words under a header": (b"2 3\n0.5 1.5 2.5\n0.2 1.0 3.5\n", "a word before each row"),
     "a count before the vector": (b"a 90 0.5 0.1\nb 70 0.2 0.3\nc 5 0.4 0.6\n", "such as 90, so that is a count"),
+    "commas after a space": (b"a 0.5,1.5,2.5\nb 0.2,1.0,3.5\n", "keys that end in a coordinate"),
+    "decimal commas, no header": (b"a 0,5 1,5\nb 0,2 1,0\n", "not a word2vec"),
     "npy": (b"\x93NUMPY\1\0v\0{'descr': '<f4'", r"NumPy \.npy.*to_csv"),
     "rds": (gzip.compress(b"X\n\0\0\0\3\0\4"), "write.csv"),
     "json": (b'{"the": [0.5, 1.5]}', "is JSON"),
@@ -196,11 +198,13 @@ def test_keys_may_be_numbers(read):
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "shift_jis", "utf-16"])
-def test_another_encoding_must_be_named(read, encoding):
-    data = "2 2\n河流 0.5 1.5\n面包 2.5 3.5\n".encode(encoding)
-    with pytest.raises(wvcore.UserError, match="wv import --encoding"):
-        read(data)
-    assert read(data, encoding=encoding)["面包"].tolist() == [2.5, 3.5]
+def test_another_encoding_is_read_once_named(read, encoding):
+    assert read("2 2\n河流 0.5 1.5\n面包 2.5 3.5\n".encode(encoding), encoding=encoding)["面包"].tolist() == [2.5, 3.5]
+
+
+def test_words_that_are_not_utf8_point_to_the_option(read, caplog):
+    assert read("über 0.5\n".encode("cp1252")).words == ["\\xfcber"]
+    assert "wv import --encoding" in caplog.text
 
 
 @pytest.mark.parametrize("data", [TEXT, BINARY])

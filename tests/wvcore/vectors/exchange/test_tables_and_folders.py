@@ -29,7 +29,9 @@ TABLES = {
     "spreadsheet": lambda file: NAMED.to_csv(file, sep=";", decimal=",", index=False, encoding="utf-8-sig"),
     "row numbers and a price": NAMED.assign(price=9.5).to_csv,
     "row numbers, coordinates from 0": INDEXED.rename_axis("word").reset_index().to_csv,
-    "key last": lambda file: NAMED[["d0", "d1", "d2", "node"]].to_csv(file, index=False, compression="gzip"),
+    "columns in another order": lambda file: NAMED[["d2", "d0", "d1", "node"]].to_csv(
+        file, index=False, compression="gzip"
+    ),
     "arrays": LISTS.to_csv,
     "lists": lambda file: LISTS.assign(vector=MATRIX.tolist()).to_csv(file, sep="\t", index=False),
     "Parquet columns": INDEXED.rename(columns=str).to_parquet,
