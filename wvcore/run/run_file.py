@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from typing import Any
 
-from wvcore.core import Location, Record, UserError, read_text
+from wvcore.core import Location, Record, UserError, read_text, without_secrets
 from wvcore.core.section import validate
 from wvcore.models.registry import KINDS
 from wvcore.run.settings import RunSettings
@@ -52,7 +52,8 @@ def _parse_override(override: str) -> tuple[list[str], Any]:
     """The value is TOML where it parses as TOML, and otherwise a string."""
     key, equals, text = override.partition("=")
     if not equals or not key.strip('." '):
-        raise UserError(f"--set takes KEY=VALUE, as in --set models.sgns.dim=300, but got {override!r}.")
+        got = without_secrets(repr(override))
+        raise UserError(f"--set takes KEY=VALUE, as in --set models.sgns.dim=300, but got {got}.")
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:

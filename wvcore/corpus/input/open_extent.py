@@ -44,7 +44,7 @@ class OpenExtent:
         self.rows: int | None = None  # in the whole file, if its format says
         self._start, self.stops_early = 0, False
 
-    @property
+    @functools.cached_property
     def suffix(self) -> str:
         """The extension, under that of any compression."""
         name = self.extent.file.location.name.lower()

@@ -22,12 +22,13 @@ _MARKUP = re.compile(rb"\s*<(\?xml|!doctype|html)\b[^>]*>\s*<", re.IGNORECASE)
 # How most lines start in files whose tags and separators would be read as words.
 _A_WORD_A_LINE = 'Keep the column of words alone, without any # lines, and set corpus.context = "paragraph".'
 _STRUCTURES = {
-    rb"[\d.-]+(\t[^\t]+){9}$": f"is CoNLL-U. {_A_WORD_A_LINE}",
-    rb"(\S+[ \t]){1,3}(O|[BI]-[A-Z]+)$": f"has a word and its tags on each line, as CoNLL does. {_A_WORD_A_LINE}",
+    rb"[\d.-]+(\t[^\t\n]+){9}$": f"is CoNLL-U. {_A_WORD_A_LINE}",
+    rb"(\S+[ \t]){1,3}(O|[BI]-[A-Z]+)\s*$": f"has a word and its tags on each line, as CoNLL does. {_A_WORD_A_LINE}",
     rb"__label__": "has fastText's __label__ tags. Take them out, as `sed 's/__label__[^ ]* *//g'` does.",
     rb"\[u?'.*'\],?\s*$": "holds printed Python lists. Write them with json.dumps instead.",
     rb"\d+::": 'is a table without a header. Set corpus.delimiter = "::" and corpus.columns.',
 }
+_STARTS_AS_ONE = re.compile(rb"(?:\s|#.*)*+(?:" + b"|".join(_STRUCTURES) + b")", re.MULTILINE)
 
 
 class NotText(Exception):
@@ -64,9 +65,9 @@ def detect_format(file: OpenExtent) -> str:
         return "json"
     if delimiter := starts_like_a_table(file):
         return "tsv" if delimiter == "\t" else "csv"
-    lines = [line.rstrip() for line in head.split(b"\n", 60)[:60] if line.strip() and not line.startswith(b"#")]
-    for pattern, what in _STRUCTURES.items() if lines[1:] else ():
-        if re.match(pattern, lines[0]) and 2 * sum(bool(re.match(pattern, x)) for x in lines) > len(lines):
+    for pattern, what in _STRUCTURES.items() if _STARTS_AS_ONE.match(head) else ():
+        lines = [line for line in head.splitlines() if line.strip() and not line.startswith(b"#")]
+        if 2 * sum(bool(re.match(pattern, line)) for line in lines) > max(len(lines), 2):
             raise UserError(f'{file.name} {what} To read it as prose after all, set corpus.format = "text".')
     return "text"
 
