@@ -81,5 +81,6 @@ def test_every_library_that_is_imported_is_declared():
                 imported |= {node.module} if isinstance(node, ast.ImportFrom) else {one.name for one in node.names}
     assert [name for name in imported if "._" in name] == []
     libraries = {name.partition(".")[0] for name in imported} - {*sys.stdlib_module_names, *PACKAGES}
+    libraries.discard("compression")  # in the standard library from Python 3.14
     providers = metadata.packages_distributions()
     assert [name for name in libraries if not declared & set(map(canonicalize_name, providers[name]))] == []

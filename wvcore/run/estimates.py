@@ -1,17 +1,20 @@
 """What a run will hold, judged from a sample of its input."""
 
+from copy import copy
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wvcore.core import Location, Record
+from wvcore.core import Location, Record, UserError
 from wvcore.core.machine import memory_limit
-from wvcore.corpus.input.batch import Batch, coalesced
+from wvcore.corpus.input.batch import NEW_FIELD, Batch, coalesced
 from wvcore.corpus.input.extents import Extent
 from wvcore.corpus.input.ledger import Ledger
 from wvcore.corpus.input.limits import BLOCK_BYTES, LONG_TOKEN, TOKEN_BYTES
 from wvcore.corpus.input.listing import InputFile
 from wvcore.corpus.input.preview import Sample, take_sample
+from wvcore.corpus.input.selection import flags
 from wvcore.corpus.input.sources import Source, list_sources
 from wvcore.corpus.tokenizing.packing import query_tokenizer, require_sentences
 from wvcore.corpus.transforms.word_lists import WordFilter, word_lists
@@ -23,7 +26,7 @@ from wvcore.training.interface import require_memory
 _SAMPLE_BYTES = 1 << 25
 _SHARD_BYTES_PER_TOKEN = 2.5
 _SHOWN_LINES, _SHOWN_TOKENS, _SHOWN_FILES = 3, 20, 50
-_JUDGED_LINES = 2000
+_SENTENCE_ENDS = {"line": r"[\r\n]+", "paragraph": r"\n\s*\n"}
 
 
 class _Reader:
@@ -34,18 +37,27 @@ class _Reader:
         kinds = {"token lists" if batch.holds_token_lists else "text" for batch in batches}
         self._tokenizer: Tokenizer = make_tokenizer(run.tokenizer)
         self._filter = WordFilter(*word_lists(run.corpus), query_tokenizer(self._tokenizer, kinds))
+        self.holds_token_lists = "token lists" in kinds
+        self.seen, self.lone, self.has_pairs = 0, 0, False
 
-    def tokens(self, batch: Batch, ledger: Ledger) -> pa.Array:
-        tokens = (batch.items if batch.holds_token_lists else self._tokenizer.tokenize(batch.items)).flatten()
-        tokens = tokens.filter(pc.not_equal(tokens, ""))
-        fits = pc.less_equal(pc.binary_length(tokens), TOKEN_BYTES)
+    def tokens(self, batch: Batch, ledger: Ledger, context: str = "record") -> pa.Array:
+        """Also counts how the tokens fall into sentences, which `context` ends."""
+        items = batch.items
+        if not batch.holds_token_lists:
+            sentences = (
+                pc.split_pattern_regex(items, _SENTENCE_ENDS[context]).flatten() if context != "record" else items
+            )
+            items = self._tokenizer.tokenize(sentences)
+        tokens, sentence = items.flatten().fill_null(""), pc.list_parent_indices(items).to_numpy()
+        is_filled, fits = pc.not_equal(tokens, ""), pc.less_equal(pc.binary_length(tokens), TOKEN_BYTES)
         ledger.drop(LONG_TOKEN, fits.false_count)
-        return tokens.filter(pc.and_(fits, self._filter.allows(tokens)))
-
-    def line_lengths(self, batch: Batch) -> np.ndarray:
-        """The tokens in each of the first lines of a batch of text."""
-        lines = pc.split_pattern_regex(batch.items[:_JUDGED_LINES], r"[\r\n]+", max_splits=_JUDGED_LINES).flatten()
-        return self._tokenizer.tokenize(lines[:_JUDGED_LINES]).value_lengths().to_numpy()
+        is_kept = pc.and_(pc.and_(is_filled, fits), self._filter.allows(tokens))
+        # A record's several fields are one sentence, which is not worked out here.
+        is_whole = context != "record" or not (batch.follows == NEW_FIELD).any()
+        self.seen += is_filled.true_count
+        self.lone += is_whole * int(np.count_nonzero(np.bincount(sentence[flags(is_filled)]) == 1))
+        self.has_pairs |= not is_whole or bool((np.bincount(sentence[flags(is_kept)]) > 1).any())
+        return tokens.filter(is_kept)
 
     def first_lines(self, batch: Batch) -> list[list[str]]:
         items = batch.items[:_SHOWN_LINES]
@@ -53,7 +65,8 @@ class _Reader:
             starts = (text.as_buffer()[:20_000].to_pybytes().decode(errors="ignore") for text in items)
             lines = [line for text in starts for line in text.splitlines() if line.strip()]
             items = pa.array(lines[:_SHOWN_LINES], items.type)
-        shown = [self.tokens(Batch.of_documents(items[at : at + 1]), Ledger()) for at in range(len(items))]
+        aside = copy(self)  # so that these lines are not counted again
+        shown = [aside.tokens(Batch.of_documents(items[at : at + 1]), Ledger()) for at in range(len(items))]
         return [tokens[:_SHOWN_TOKENS].to_pylist() for tokens in shown if len(tokens)]
 
 
@@ -79,7 +92,7 @@ def _describe(source: Source, sample: Sample, reader: _Reader, tokens: list[pa.A
     """The source as `wv check` shows it. Adds the sample's tokens to `tokens`."""
     estimate = 0.0
     for file in sample.files:
-        found = [reader.tokens(batch, sample.ledger) for batch in coalesced(file.batches)]
+        found = [reader.tokens(batch, sample.ledger, source.reading.context) for batch in coalesced(file.batches)]
         estimate += sum(map(len, found)) / file.share
         tokens += found
     sample.ledger.judge(str(source), source.reading.max_damaged)
@@ -100,6 +113,17 @@ def _describe(source: Source, sample: Sample, reader: _Reader, tokens: list[pa.A
     }
 
 
+def _require_pairs(reader: _Reader, sources: list[Source], samples: list[Sample]) -> None:
+    for source, sample in zip(sources, samples, strict=True):
+        if source.reading.group_by and (not sample.is_whole or sum(len(file.batches) for file in sample.files) > 1):
+            return  # a group's events may lie in several batches
+    require_sentences(reader.lone / max(reader.seen, 1), reader.holds_token_lists)
+    if not reader.has_pairs and all(sample.is_whole for sample in samples):
+        raise UserError(
+            "No line keeps two words, so there is no training pair. Check corpus.drop_words and keep_words."
+        )
+
+
 def survey(run: RunSettings) -> Record:
     """The sources with some of their tokens, and the sizes to expect before de-duplication, phrases and BPE."""
     sources = list_sources(run.corpus, Location.of(run.out))
@@ -108,10 +132,7 @@ def survey(run: RunSettings) -> Record:
     reader, tokens = _Reader(run, samples), list[pa.Array]()
     described = [_describe(source, sample, reader, tokens) for source, sample in zip(sources, samples, strict=True)]
     total = sum(source["tokens"] for source in described)
-    batches = [*coalesced(batch for sample in samples for file in sample.files for batch in file.batches)]
-    if all(one.reading.context == "line" for one in sources) and not any(one.holds_token_lists for one in batches):
-        lengths = np.concatenate([[], *map(reader.line_lengths, batches)])
-        require_sentences(np.count_nonzero(lengths == 1) / max(lengths.sum(), 1))
+    _require_pairs(reader, sources, samples)
     words = min(_vocabulary(tokens, total, run.vocab.min_count), run.vocab.max_size or total)
     # Each version holds its vectors as Parquet and as NumPy, and the state that training goes on from.
     models = {}

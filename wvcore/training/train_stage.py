@@ -12,6 +12,7 @@ from wvcore.core.errors import DivergedError
 from wvcore.core.run_warnings import collecting_warnings
 from wvcore.corpus.tokenizing.packing import require_sentences
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage
+from wvcore.text.tokenizer import VERBATIM
 from wvcore.training.checkpoints import Checkpoints
 from wvcore.training.interface import Fitted, TrainingJob, require_memory
 from wvcore.training.loop import is_finite
@@ -62,7 +63,9 @@ class TrainStage(Stage):
     def fit(self, runner: Runner, checkpoints: Checkpoints | None = None) -> Model:
         request, corpus, vocabulary = self.request, self.vocabulary.corpus, self.vocabulary.vocabulary()
         name, run = request.name, request.run
-        require_sentences(request.corpus.manifest()["summary"].get("lone_share", 0))
+        require_sentences(
+            request.corpus.manifest()["summary"].get("lone_share", 0), corpus.text().tokenizer == VERBATIM
+        )
         require_memory(name, self.settings, len(vocabulary))
         with collecting_warnings() as warnings, disk_cache(run.storage):
             method = choose_method(request, vocabulary)

@@ -15,6 +15,10 @@ SIMILARITY_FORMS = {
     "quoted": '"old","new","1.5"\n"café", "bar", 9\n"#tag","747","-0.25"',
     "more columns": "word1 word2 POS SimLex999 conc\nold new A 1.5 2\ncafé bar N 9 3\n#tag 747 N -0.25 4\n",
     "score first": "Wert,Wort1,Wort2\n1.5,old,new\n9,café,bar\n-0.25,#tag,747\n",
+    "a mean of something else": "word1\tword2\tsimilarity\tmean_rt\n" + PAIRS.replace("\n", "\t0.5\n"),
+    "counts and spreads": "a,b,n_ratings,sd_rating,human\nold,new,6,1,1.5\ncafé,bar,7,2,9\n#tag,747,6,2,-0.25\n",
+    "unnamed columns": "0,1,2\n" + PAIRS.replace("\t", ","),
+    "quoted between spaces": '"old" "new" 1.5\n"café" "bar" 9\n"#tag" "747" -0.25\n',
     "row numbers": ",word1,word2,similarity\n0,old,new,1.5\n1,café,bar,9\n2,#tag,747,-0.25\n",
 }
 
@@ -32,6 +36,10 @@ def read(tmp_path):
 def test_layouts_of_a_similarity_file(read, form):
     expected = SimilaritySet([("old", "new"), ("café", "bar"), ("#tag", "747")], [1.5, 9, -0.25])
     assert read(SIMILARITY_FORMS[form]) == expected
+
+
+def test_a_quote_between_tabs_is_text(read):
+    assert read('"x"y\tz\t1\na\tb\t2\n').pairs == [('"x"y', "z"), ("a", "b")]
 
 
 def test_analogies_with_and_without_sections(read):

@@ -110,7 +110,7 @@ def test_other_encodings_are_named_never_guessed(tmp_path, name, encoding):
     [
         ("a.txt", b"x\n", b"x\n", b"caf\xe9\n", "not valid utf-8"),
         ("a.jsonl", b"\n", b'{"text": "x"}\n', b'{"text": "cut\n', "not valid JSON"),
-        ("a.jsonl", b"\n", b'{"text": "x"}\n', b'{"text": "\\udce9"}\n', "not valid utf-8"),
+        ("a.jsonl", b"\n", b'{"text": "x"}\n', b'{"text": "\xe9"}\n', "not valid utf-8"),
         ("a.jsonl", b"\n", b'{"text": "x"}\n', b'{"text": {"key": "y"}}\n', "a field holds an object, not text"),
         ("a.jsonl", b"\n", b'{"text": "x"}\n', b"[" * 5000 + b"\n", "not valid JSON"),
         ("a.csv", b"text,n\n", b"x,1\n", b"y,1,2\n", "the wrong number of cells"),

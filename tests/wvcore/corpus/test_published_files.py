@@ -89,6 +89,10 @@ def test_times(tmp_path, times, time_format):
         ("a.conllu", "# text = a\n" + "1\ta\ta\tDET\tDT\t_\t2\tdet\t_\t_\r\n" * 3, "is CoNLL-U"),
         ("train.txt", "-DOCSTART- -X- -X- O\n\nEU NNP B-NP B-ORG\nrejects VBZ B-VP O\n", "its tags"),
         ("train.txt", f"__label__1 {'word ' * 3000}\n" * 2, "__label__"),
+        ("a.txt", "Rome S-location\nis O\nold O\n", "its tags"),
+        ("a.txt", "the\tDET\nriver\tNOUN\n", "its tags"),
+        ("a.txt", "good film __label__1\nbad __label__0\n", "__label__"),
+        ("a.csv", 'n,text\n1,[]\n2,"[SKU-1, Red Wine]"\n3,"{a,b}"\n', "lists that were saved as text"),
         ("a.txt", "['a', 'b']\n['c']\n", "printed Python lists"),
         ("a.csv", "n,text\n1,\"['SKU-1', 'Red Wine']\"\n", "lists that were saved as text"),
         ("a.csv", 'n,text\n1,"[1, 2]"\n2,[3 4]\n', "lists that were saved as text"),
@@ -113,7 +117,7 @@ def test_a_flat_list_of_words_is_refused(tmp_path, wv):
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
 def test_half_an_emoji_costs_only_that_half(tmp_path, name):
-    records = [{"text": "a b \ud83d", "other": "\ude00"}, {"text": "c \ud83d\ude00 \\ud83d"}]
+    records = [{"text": "a b \ud83d", "other": "\udca9"}, {"text": "c \ud83d\ude00 \\ud83d"}]
     built = build(
         saved(tmp_path / name, json.dumps(records) if name == "a.json" else "\n".join(map(json.dumps, records)))
     )
@@ -199,3 +203,21 @@ def test_check_fails_on_what_else_would_stop_the_run(tmp_path, wv):
     assert "No word read occurs 5 times" in wv("check", "--input", saved(tmp_path / "a.txt", "a b\n")).err
     done = wv("check", "--input", saved(tmp_path / "a.txt", "a b\n" * 9), "--set", f"evaluation.files={tmp_path}/no")
     assert done.status == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "settings", "status"),
+    [
+        ("word\n" * 2500 + "a whole sentence of words\n" * 2500, [], 0),
+        ("a whole sentence of words\n" * 2100 + "word\n" * 40_000, [], 2),
+        ("milk;tea\n" * 200 + "1,5\n", ["format=lists"], 2),
+        ("user,text\n" + "".join(f"{n},item\n" for n in range(9)), ["group_by=user"], 2),
+        ("the cat\nthe dog\n" * 9, ["drop_words=the"], 2),
+    ],
+    ids=range(5),
+)
+def test_check_and_run_agree_on_whether_there_are_pairs(tmp_path, wv, content, settings, status):
+    flags = ["--input", saved(tmp_path / "a", content), "--out", tmp_path / "out", "--set", "models.sgns.epochs=1"]
+    for command in (["check"], ["run", "--in-process"]):
+        done = wv(*command, *flags, *(f"--set=corpus.{one}" for one in settings))
+        assert (done.status, "training pair" in done.err) == (status, bool(status))

@@ -16,9 +16,11 @@ MAX_MB = 64
 _MOST_PAIRS = 300  # every two pairs make an analogy
 _NUMBER = re.compile(r"[-+]?(\d{1,99}([.,]\d*)?|[.,]\d+)([eE][-+]?0?\d\d?)?")
 _PLACES = "(1|a|one)|(2|b|two)|(3|c|three)|(4|d|four|target|answer|expected)"  # a group for each word of an analogy
-_WORD_NAME = re.compile(rf"(?i)#? ?(?:word|term|(?=[a-e]|target))[ _]?(?:{_PLACES})")
+_WORD_NAME = re.compile(rf"(?i)#? ?(?:word|w|term|(?=[a-e]|target))[ _]?(?:{_PLACES})")
 _MEAN_NAME = re.compile(r"(?i)mean|average|avg|gold")
 _SCORE_NAME = re.compile(rf"{_MEAN_NAME.pattern}|(score|sim|rating|human|relat)(?![ _]?\d\d?$)")
+_EXACT_NAME = re.compile(r"(?i)^(score|sim(ilarity)?|relatedness|rating|mean|gold)$")
+_OTHER_FIGURE = re.compile(r"(?i)^(n|num)[ _]|(^|[ _])(sd|std\w*|var\w*|id|count)($|[ _(])")
 _INDEX_NAME = re.compile(r"(?i)|#|no\.?|(row|pair)?[ _]?(id|index)?|unnamed: 0")
 
 Row = tuple[int, list[str], str]  # a line's number, its cells and its section
@@ -50,8 +52,7 @@ def read_sets(names: Iterable[str], encoding: str = "utf-8") -> dict[str, Labell
 
 
 def _files_at(place: Location) -> Iterator[Location]:
-    inside = [child for child in place.children() if not child.name.startswith((".", "_"))]
-    if not inside:
+    if not (inside := [child for child in place.children() if not child.name.startswith((".", "_"))]):
         yield place
     for child in inside:
         yield from _files_at(child)
@@ -102,13 +103,15 @@ def _rows(file: Location, text: str) -> Iterator[Row]:
     numbered = enumerate(io.StringIO(text, newline=None), start=1)
     lines = [(number, line.rstrip()) for number, line in numbered if line.strip() and not re.match(r"\s*#+\s", line)]
     shares = {m: sum(line.count(m) >= (2 if " " in line else 1) for _, line in lines) for m in "\t;,|"}
-    mark = next((m for m in shares if 2 * shares[m] > len(lines)), None)
+    mark = next((m for m in shares if 2 * shares[m] > len(lines)), " " * all(line[0] == '"' for _, line in lines))
     section = ""
     for number, line in lines:
         try:
             split = next(csv.reader([line], delimiter=mark, skipinitialspace=True, strict=True)) if mark else None
         except csv.Error as error:
-            raise UserError(f"{file}, line {number}: {error}. Mend or remove that line.") from None
+            if mark != "\t":  # many writers of TSV quote nothing
+                raise UserError(f"{file}, line {number}: {error}. Mend or remove that line.") from None
+            split = line.split(mark)
         cells = [" ".join(cell.split()) for cell in split or line.split()]
         while cells and not cells[-1]:
             cells.pop()
@@ -125,9 +128,10 @@ def _is_header(cells: list[str], below: list[str]) -> bool:
     """Only a row with telling names is one. Any other may be a damaged first row, and is not skipped in silence."""
     over = [a for a, b in zip(cells, below, strict=False) if _NUMBER.fullmatch(b) and not _NUMBER.fullmatch(a)]
     numbered = any(a[:-1] == b[:-1] and a[-1:] + b[-1:] == "12" for a, b in pairwise(cells))
-    if over and (numbered or "" in over or any(map(_SCORE_NAME.search, over + cells[len(below) :]))):
-        return True
-    return len({name.lastindex for name in map(_WORD_NAME.fullmatch, cells) if name}) >= min(4, len(cells))
+    is_rated = over and (numbered or "" in over or any(map(_SCORE_NAME.search, over + cells[len(below) :])))
+    is_from_pandas = cells[-3:] == ["0", "1", "2"] and not _NUMBER.fullmatch(below[-3:][0])
+    words_named = len({name.lastindex for name in map(_WORD_NAME.fullmatch, cells) if name})
+    return bool(is_rated) or is_from_pandas or words_named >= min(4, len(cells))
 
 
 def _counts_up(cells: Sequence[str], fewest: int = 2) -> bool:
@@ -144,7 +148,8 @@ def _word_columns(columns: dict[int, tuple[str, ...]], numeric: list[int]) -> li
 
 def _score_columns(columns: dict[int, tuple[str, ...]], names: dict[int, str]) -> list[int]:
     """The one that the header names. Without a name, raters' mean comes first, and it alone is seldom whole."""
-    named = [at for name in (_MEAN_NAME, _SCORE_NAME) for at in columns if name.search(names.get(at, ""))]
+    likely = {at: names[at] for at in columns if at in names and not _OTHER_FIGURE.search(names[at])}
+    named = [at for name in (_EXACT_NAME, _MEAN_NAME, _SCORE_NAME) for at in likely if name.search(likely[at])]
     means = [at for at, cells in columns.items() if 2 * sum(map(str.isdecimal, cells)) < len(cells)]
     return named[:1] or (means if len(columns) > 2 and means == [min(columns)] else list(columns))
 

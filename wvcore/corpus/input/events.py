@@ -18,6 +18,7 @@ from wvcore.corpus.input.selection import (
     report_unreadable,
     scalar_column,
     selected,
+    unless_printed_lists,
 )
 
 
@@ -37,6 +38,7 @@ def _events(rows: Rows, file: OpenExtent, may_be_padded: bool) -> pa.Table:
     settings, keep = file.settings, selected(rows, file)
     assert settings.group_by
     groups, items = as_text(scalar_column(rows, settings.group_by, file)), rows.columns[settings.text_field[0]]
+    unless_printed_lists(items, settings.text_field[0], file)
     if not is_list(items):
         items = as_text(items) if may_be_padded else items.cast(TEXTS)
     is_whole = flags(groups.is_valid()) & flags((items if is_list(items) else as_text(items)).is_valid())

@@ -16,8 +16,9 @@ from wvcore.corpus.input.settings import ReadingSettings
 
 # Ends the name of a field that is a list of texts, where a list would otherwise be a list of tokens.
 EACH = "[]"
-# JSON's escapes can spell one, as where a text was cut to length. U+DC80 to U+DCFF stand for undecodable bytes instead.
-_HALF_A_CHARACTER = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
+# JSON's escapes can spell half a character, as where a text was cut to length.
+_HALVES = re.compile(r"[\ud800-\udfff]")
+_SURE_HALVES = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")  # the others may stand for undecodable bytes
 
 
 @dataclass(frozen=True)
@@ -135,14 +136,15 @@ def _column(cells: list[Any]) -> pa.Array:
     return pa.array([cell or None for cell in cells], TOKEN_LISTS)
 
 
-def rows_of_records(records: list[Any], locate: Callable[[int], str], file: OpenExtent) -> Rows:
-    """From Python objects. Those whose fields cannot be used are counted as damaged."""
+def rows_of_records(records: list[Any], locate: Callable[[int], str], file: OpenExtent, is_utf8: bool = False) -> Rows:
+    """From Python objects, parsed from valid text if `is_utf8`. Those that cannot be used are counted as damaged."""
     settings, fields = file.settings, wanted_fields(file.settings)
     try:
         columns = {field: _column([_cell(one, field, settings) for one in records]) for field in fields}
         return Rows(columns, locate, lambda: records)
     except (_Unusable, UnicodeEncodeError, pa.ArrowException):
-        mended, halves = _HALF_A_CHARACTER.subn("\ufffd", json.dumps(records, ensure_ascii=False, default=str))
+        spelled = json.dumps(records, ensure_ascii=False, default=str)
+        mended, halves = (_HALVES if is_utf8 else _SURE_HALVES).subn("\ufffd", spelled)
     if halves:
         file.ledger.drop("halves of an emoji or other character (lone surrogates)", halves)
         return rows_of_records(json.loads(mended), locate, file)

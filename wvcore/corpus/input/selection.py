@@ -17,7 +17,8 @@ from wvcore.corpus.input.settings import Condition
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-_PRINTED_LIST = r"""(?s)^\s*\[\s*(u?['"].*['"]|\d+(,?\s+\d+|,\d+)+)\s*\]\s*$"""
+# As Python, NumPy, Spark, R and Postgres print one. A lone [deleted] is text.
+_PRINTED_LIST = r"""(?s)^\s*c?[\[({](.*[,'"].*|[\d\s]*)[\])}]\s*$"""
 _MOMENT = pa.timestamp("us", "UTC")
 _TIME_ADVICE = 'For a time such as 3/14/2021 9:00, set corpus.time_format = "%m/%d/%Y %H:%M".'
 
@@ -66,11 +67,12 @@ def as_moments(column: pa.Array, time_format: str | None) -> pa.Array:
 
 
 def report_unreadable(rows: Rows, field: str, which: np.ndarray, kind: str, file: OpenExtent) -> None:
+    remedy = f"Numbers are read as 1234.5, and dates as 2024-01-31. {_TIME_ADVICE}"
+    if layout := file.settings.time_format:
+        remedy = f"Times must match corpus.time_format = {layout!r}. Spell out a zone such as PDT, in place of %Z."
     for row in np.flatnonzero(which).tolist():
         reason = f"{field!r} is not {kind}: {str(rows.columns[field][row].as_py())[:40]!r}"
-        file.damage.add(
-            rows.locate(row), reason, f"Numbers are read as 1234.5, and dates as 2024-01-31. {_TIME_ADVICE}"
-        )
+        file.damage.add(rows.locate(row), reason, remedy)
 
 
 def scalar_column(rows: Rows, field: str, file: OpenExtent) -> pa.Array:
@@ -136,11 +138,12 @@ def selected(rows: Rows, file: OpenExtent) -> np.ndarray:
     return keep
 
 
-def _unless_printed_lists(column: pa.Array, field: str, file: OpenExtent) -> pa.Array:
+def unless_printed_lists(column: pa.Array, field: str, file: OpenExtent) -> pa.Array:
     some = column[:50].drop_null() if column.type == TEXTS and not field.endswith(EACH) else pa.array([], TEXTS)
     if 2 * len(lists := some.filter(pc.match_substring_regex(some, _PRINTED_LIST))) > len(some):
+        example = max(lists.to_pylist(), key=len)[:60]
         raise UserError(
-            f"{file.name}: the field {field!r} holds lists that were saved as text, such as {lists[0].as_py()[:60]}. "
+            f"{file.name}: the field {field!r} holds lists that were saved as text, such as {example}. "
             "To keep each item whole, save the table as Parquet or JSON Lines; in pandas, `.map(ast.literal_eval)` "
             f'makes lists of the column. To read them as prose, set corpus.text_field = "{field}[]".'
         )
@@ -150,7 +153,7 @@ def _unless_printed_lists(column: pa.Array, field: str, file: OpenExtent) -> pa.
 def text_columns(rows: Rows, file: OpenExtent) -> list[pa.Array]:
     """The text fields that hold anything, in the order named: all of them texts, or all token lists."""
     columns = [
-        _unless_printed_lists(rows.columns[field], field, file) for field in dict.fromkeys(file.settings.text_field)
+        unless_printed_lists(rows.columns[field], field, file) for field in dict.fromkeys(file.settings.text_field)
     ]
     columns = [column for column in columns if column.null_count < len(column)]
     if len(set(map(is_list, columns))) > 1:

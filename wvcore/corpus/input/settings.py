@@ -62,7 +62,7 @@ class ReadingSettings(Section):
     columns: OneOrMore[Name] = Field(default_factory=list)  # of a table that has no header
     delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]{1,16}$')
     escape: Literal['"', "\\", "none"] = '"'  # what stands before a quote that is inside a quoted cell
-    time_format: str | None = Field(default=None, pattern="%")  # as strptime's
+    time_format: str | None = None  # as strptime's
     text_field: OneOrMore[Name] = Field(default=[DEFAULT_FIELD], min_length=1)
     context: Literal["line", "paragraph", "record"] = "line"  # what ends a sentence, which no window crosses
     where: dict[str, Condition] = Field(default_factory=dict)
@@ -70,6 +70,13 @@ class ReadingSettings(Section):
     order_by: Name | None = None
     max_damaged: float = Field(default=0.01, ge=0, le=1)
     max_expansion: int = Field(default=500, ge=1)
+
+    @field_validator("time_format")
+    @classmethod
+    def _is_in_strptimes_notation(cls, layout: str | None) -> str | None:
+        if layout is not None and "%" not in layout:
+            raise ValueError("write it as for strptime, such as %m/%d/%Y %H:%M")
+        return layout
 
     @field_validator("delimiter")
     @classmethod

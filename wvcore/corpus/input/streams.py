@@ -131,13 +131,13 @@ def byte_range(raw: IO[bytes], start: int, stop: int) -> Iterator[bytes]:
         yield block
 
 
-def codec_name(encoding: str) -> str:
+def codec_name(encoding: str, setting: str = "corpus.encoding") -> str:
     try:
         "".encode(encoding)
         return codecs.lookup(encoding).name.removesuffix("-sig")
     except (LookupError, ValueError):
         raise UserError(
-            f"corpus.encoding = {encoding!r} is not a known encoding. Use a name such as utf-8, utf-16 or cp1252."
+            f"{setting} = {encoding!r} is not a known encoding. Use a name such as utf-8, utf-16 or cp1252."
         ) from None
 
 

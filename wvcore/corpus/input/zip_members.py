@@ -28,7 +28,11 @@ def opened_files(
         if sum(file.size for file in members) > max(EXPANSION_FREE_BYTES, settings.max_expansion * extent.file.size):
             raise expands_too_far(str(extent.file), settings.max_expansion)
         streams = ((file, _open(archive, member, file)) for file, member in members.items())
-        yield (OpenExtent(stream, Extent(file, 0, file.size), settings, ledger, raw) for file, stream in streams)
+        try:
+            yield (OpenExtent(stream, Extent(file, 0, file.size), settings, ledger, raw) for file, stream in streams)
+        except UserError as error:
+            advice = f" To read only some of its {len(members)} files, unzip {extent.file} and name those."
+            raise UserError(f"{error}{advice * (len(members) > 1)}") from None
 
 
 def _members(archive: zipfile.ZipFile, outer: InputFile, ledger: Ledger) -> dict[InputFile, zipfile.ZipInfo]:

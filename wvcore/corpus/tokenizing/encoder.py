@@ -36,12 +36,13 @@ class Encoder:
         self._edges = np.empty(0, np.int64)
         self.dropped: Counter[str] = Counter()
         self.kinds: set[str] = set()  # "text", "token lists" or both
-        self.lone_tokens = 0  # of text, that are a whole sentence
+        self.lone_tokens = 0  # that are a whole sentence
         self._start_shard()
 
     def write(self, batches: Iterable[Batch], writer: PackWriter) -> None:
         for batch in coalesced(batches):
-            writer.add(self.encode(batch))
+            writer.add(fragments := self.encode(batch))
+            self.lone_tokens += int(np.count_nonzero(np.diff(fragments.sentence_offsets()) == 1))
             if _is_full(self.words):
                 writer.end_shard(self.words.strings())
                 self._start_shard()
@@ -90,7 +91,6 @@ class Encoder:
             too_long = expand_chunks(chunks, firsts, self._chunk_bounds, self._chunk_words, ids, offsets)
             if offsets[-1] <= room:
                 self.dropped += Counter({LONG_TOKEN: too_long})
-                self.lone_tokens += int(np.count_nonzero(np.diff(offsets) == 1))
                 return ids[: offsets[-1]], offsets, self._fragments[1, :fragments]
             room = int(offsets[-1])
 

@@ -8,7 +8,7 @@ from wvcore.corpus.input.ledger import Ledger
 from wvcore.corpus.shards import Pack, PackWriter
 from wvcore.text.tokenizer import VERBATIM, Tokenizer
 
-_MOST_LONE = 0.75
+_MOST_LONE_WORDS, _MOST_LONE_ITEMS = 0.75, 0.95  # a real log may be mostly sessions of one click
 
 
 def write_pack(
@@ -26,9 +26,8 @@ def write_pack(
     with PackWriter(location) as writer:
         encoder.write(batches, writer)
         ledger.dropped += encoder.dropped
-        lone_tokens = encoder.lone_tokens if sentence_unit != "record" else 0
         return writer.finish(
-            details | {"holds": sorted(encoder.kinds), "lone_tokens": lone_tokens} | ledger.to_record()
+            details | {"holds": sorted(encoder.kinds), "lone_tokens": encoder.lone_tokens} | ledger.to_record()
         )
 
 
@@ -54,11 +53,14 @@ def summarize(packs: Sequence[Pack], tokenizer: Tokenizer, ledger: Ledger) -> Re
     return {"tokenizer": query_tokenizer(tokenizer, kinds).to_record(), "lone_share": lone, **ledger.to_record()}
 
 
-def require_sentences(lone_share: float) -> None:
-    """`lone_share` of the tokens are a whole line or text. The few pairs that are left would train noise."""
-    if lone_share > _MOST_LONE:
-        raise UserError(
-            f"Nearly every text or line is one token ({lone_share:.0%} of all tokens), so there is almost no training "
-            "pair. Pass whole sentences, or a list of tokens for each. If a file has a word on each line and a blank "
-            'line after each sentence, set corpus.context = "paragraph".'
-        )
+def require_sentences(lone_share: float, of_token_lists: bool) -> None:
+    """`lone_share` of the tokens are a whole line, text or list. The few pairs that are left would train noise."""
+    if lone_share <= (_MOST_LONE_ITEMS if of_token_lists else _MOST_LONE_WORDS):
+        return
+    unit, advice = "text or line", 'If a file has a word on each line, set corpus.context = "paragraph" or "record".'
+    if of_token_lists:
+        unit, advice = "list", "For files, check corpus.delimiter and corpus.group_by."
+    raise UserError(
+        f"Nearly every {unit} is one token ({lone_share:.0%} of all tokens), so there is almost no training pair. "
+        f"Pass whole sentences, or a list of tokens for each. {advice}"
+    )

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from wvcore.artifacts import Model
 from wvcore.artifacts.versions import check_model_name
 from wvcore.core import Location, UserError, log
+from wvcore.corpus.input.streams import codec_name
 from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import VERBATIM, Tokenizer
 from wvcore.vectors.exchange import (
@@ -54,8 +55,8 @@ def read_foreign(place: Location, encoding: str | None = None, limit: int | None
     if limit is not None and (not isinstance(limit, int | np.integer) or limit < 1):
         raise UserError(f"limit is {limit!r}; it must be a whole number of rows, at least 1.")
     with naming_faults(place):
-        found, encoding = _read(place, encoding and _codec_name(encoding), limit)
-        found = replace(found, words=found.words[:limit], matrix=found.matrix[:limit])
+        found, encoding = _read(place, encoding and codec_name(encoding, "encoding"), limit)
+        found = replace(found, words=_unquoted(found.words[:limit]), matrix=found.matrix[:limit])
         plausibility.check(found)
         words, warnings = distinct_words(found.words, encoding)
     for warning in warnings:
@@ -70,12 +71,10 @@ def read_foreign(place: Location, encoding: str | None = None, limit: int | None
     return Model(words, counts, found.matrix, TextPipeline(_likely_tokenizer(words)), found.ngrams, manifest=manifest)
 
 
-def _codec_name(encoding: str) -> str:
-    try:
-        "".encode(encoding)
-        return codecs.lookup(encoding).name.removesuffix("-sig")
-    except (LookupError, ValueError):
-        raise UserError(f"{encoding!r} is not a known encoding. Use a name such as gbk, cp1252 or utf-16.") from None
+def _unquoted(words: list[bytes]) -> list[bytes]:
+    """R's `write.table` puts every key in quotes."""
+    are_quoted = words[1:] and all(word[:1] == word[1:][-1:] == b'"' for word in words)
+    return [word[1:-1] for word in words] if are_quoted else words
 
 
 def _read(place: Location, encoding: str | None, limit: int | None) -> tuple[Found, str | None]:

@@ -10,6 +10,7 @@ from wvcore.vectors.exchange.vector_bytes import NUMBER, Found, Malformed
 _LARGEST_VALUE = 1e10
 _SAMPLED_ROWS = 1000
 _ENDS_IN_COORDINATE = re.compile(rb"[\s:]-?\d*\.\d+(e-\d+)?$")
+_HOLDS_A_ROW = re.compile(rb"\d\.\d+(e-\d+)?\r?\n")
 _ADD_HEADER = "add a header: names above a table's columns, or `ROWS DIMENSIONS` above a text file"
 
 
@@ -33,9 +34,18 @@ def check(found: Found) -> None:
         )
     if found.ngrams and first_row_beyond(found.ngrams.matrix, _LARGEST_VALUE) is not None:
         raise Malformed("has n-gram vectors that are huge or not finite. Its training diverged: train it again.")
+    _check_keys_hold_no_cells(found.words)
     if not found.states_layout:
         _check_words_are_no_coordinates(found.words[:_SAMPLED_ROWS], found.matrix[:_SAMPLED_ROWS])
         _check_coordinates_are_no_counts(found.matrix[:_SAMPLED_ROWS])
+
+
+def _check_keys_hold_no_cells(words: list[bytes]) -> None:
+    some = words[:_SAMPLED_ROWS]
+    if 2 * len(joined := [word for word in some if b"\t" in word]) > len(some):
+        raise Malformed(f"has two columns before its numbers, as in {joined[0]!r}. Remove one, or {_ADD_HEADER}.")
+    if b"\n" in b"".join(words) and (rows := list(filter(_HOLDS_A_ROW.search, words))):
+        raise Malformed(f"has a key that runs over several rows, {rows[0][:40]!r}. Quote each key that holds a quote.")
 
 
 def _check_words_are_no_coordinates(words: list[bytes], matrix: np.ndarray) -> None:
@@ -43,7 +53,7 @@ def _check_words_are_no_coordinates(words: list[bytes], matrix: np.ndarray) -> N
     if 2 * len(cut := list(filter(_ENDS_IN_COORDINATE.search, words))) > len(words):
         raise Malformed(
             f"has keys that end in a coordinate, such as {cut[0].decode(errors='replace')!r}. Put the same delimiter "
-            "after the key as between the numbers."
+            f"after the key as between the numbers. If these are the keys, {_ADD_HEADER}."
         )
     spelled = [word.strip().replace(b",", b".") or b"0" for word in words]
     if not all(map(NUMBER.fullmatch, spelled)):

@@ -125,3 +125,27 @@ def test_a_folder_may_start_training_or_be_aligned_to(tmp_path):
     assert Origin("sgns", folder, 12, own).model.words.to_pylist() == WORDS
     exported(made(5), folder, "spark")
     assert all(old != new for old, new in zip(before, identities(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0\ta\t0.5\t0.25\n1\tb\t0.75\t0.5\n", "two columns before"),
+        (",a,b,c,d,e,f,g,h,i,j,k\n" + "".join(f"{n}{',0.5' * 11}\n" for n in range(3)), "transpose"),
+        ("word,x,y,cluster\na,0.5,0.25,3\nb,0.75,0.5,1\n", "not a table of a key"),
+        ('word d0 d1\na 0.5 0.25\nb 0.1 0.2\n" 0.75 0.5\n"the 0.5 0.5\nc 0.1 0.2\n', "runs over several rows"),
+    ],
+)
+def test_cells_are_not_taken_for_keys_or_coordinates(tmp_path, text, cause):
+    (tmp_path / "table").write_text(text)
+    with pytest.raises(wvcore.UserError, match=cause):
+        wvcore.load(tmp_path / "table")
+
+
+@pytest.mark.parametrize(
+    "text", [",item2,0,1,2\n0,85,0.5,0.25,1.5\n1,7,1.5,2.5,0.5\n", '"85" 0.5 0.25 1.5\n"7" 1.5 2.5 0.5\n']
+)
+def test_keys_beside_row_numbers_or_in_quotes(tmp_path, text):
+    (tmp_path / "table").write_text(text)
+    vectors = wvcore.load(tmp_path / "table")
+    assert (vectors.words, vectors.matrix.tolist()) == (["85", "7"], [[0.5, 0.25, 1.5], [1.5, 2.5, 0.5]])

@@ -174,7 +174,7 @@ def _parse_each_row(
         elif width > 1 and [row[0].lstrip("\ufeff"), *row[1:]] == layout.header:
             file.ledger.drop("repeated header rows")
         elif width and any(map(str.strip, row[width:] + layout.header[len(row) :])):
-            reason = f"the wrong number of cells: {len(row)}, where the header has {width}"
+            reason = f"the wrong number of cells: {len(row)}, where the header or corpus.columns has {width}"
             file.damage.add(file.line(before + first), reason, _REMEDY)
         else:
             rows.append(row + [""] * (width - len(row)) if width else list(filter(None, map(str.strip, row))))

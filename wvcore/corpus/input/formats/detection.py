@@ -21,10 +21,11 @@ _MEDIAWIKI = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<mediawiki[^>]*>\s*<")
 _MARKUP = re.compile(rb"\s*<(\?xml|!doctype|html)\b[^>]*>\s*<", re.IGNORECASE)
 # How most lines start in files whose tags and separators would be read as words.
 _A_WORD_A_LINE = 'Keep the column of words alone, without any # lines, and set corpus.context = "paragraph".'
+_TAG = rb"O|[BIESLU]-\S+|NOUN|PROPN|PRON|VERB|AUX|DET|AD[JPV]|[CS]CONJ|NUM|PART|PUNCT"
 _STRUCTURES = {
     rb"[\d.-]+(\t[^\t\n]+){9}$": f"is CoNLL-U. {_A_WORD_A_LINE}",
-    rb"(\S+[ \t]){1,3}(O|[BI]-[A-Z]+)\s*$": f"has a word and its tags on each line, as CoNLL does. {_A_WORD_A_LINE}",
-    rb"__label__": "has fastText's __label__ tags. Take them out, as `sed 's/__label__[^ ]* *//g'` does.",
+    rb"(\S+[ \t]){1,3}(%s)\s*$" % _TAG: f"has a word and its tags on each line, as CoNLL does. {_A_WORD_A_LINE}",
+    rb".*__label__": "has fastText's __label__ tags. Take them out, as `sed 's/__label__[^ ]* *//g'` does.",
     rb"\[u?'.*'\],?\s*$": "holds printed Python lists. Write them with json.dumps instead.",
     rb"\d+::": 'is a table without a header. Set corpus.delimiter = "::" and corpus.columns.',
 }

@@ -197,7 +197,7 @@ def _parse_each_line(block: bytes, before: int, file: OpenExtent) -> Rows:
             reason = f"not valid JSON: {_cause(error)}"
             file.damage.add(file.line(number), reason, "If the file is not JSON Lines, set corpus.format.")
     _note_fields(records, file)
-    return rows_of_records(records, file.lines_at(numbers), file)
+    return rows_of_records(records, file.lines_at(numbers), file, is_utf8=True)
 
 
 def _read_stream(file: OpenExtent) -> Iterator[Rows]:
@@ -216,7 +216,7 @@ def _read_stream(file: OpenExtent) -> Iterator[Rows]:
         while len(text) <= enough and not ended:
             block = next(blocks, None)
             text, ended = text + (block or ""), block is None
-        records, numbers, at, counted = [], [], 0, 0
+        records, numbers, at, counted, is_ascii = [], [], 0, 0, text.isascii()
         while (at := _next_record(text, at)) < len(text):
             if text[at] == "[]"[in_array]:
                 in_array, at = not in_array, at + 1
@@ -239,4 +239,4 @@ def _read_stream(file: OpenExtent) -> Iterator[Rows]:
             raise refusal(0, "the array never closes")
         file.damage.count(len(records))
         _note_fields(records, file)
-        yield rows_of_records(records, file.lines_at(numbers), file)
+        yield rows_of_records(records, file.lines_at(numbers), file, is_ascii)

@@ -29,6 +29,4 @@ def read_plain_text(file: OpenExtent) -> Iterator[Batch]:
 def _documents(block: bytes, ends: re.Pattern[bytes], follows: int) -> Batch:
     offsets = np.array([0, *(match.end() for match in ends.finditer(block)), len(block)], np.int64)
     texts = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(block))
-    batch = Batch.of_documents(texts)
-    batch.follows[0] = follows
-    return batch
+    return Batch(texts, np.array([follows] + [NEW_DOCUMENT] * (len(texts) - 1), np.int8))
