@@ -74,9 +74,8 @@ class Start:
         words = pa.concat_arrays([one.cast(pa.string()) for one in (trained.words, earlier.words.take(absent))])
         counts, rows = np.append(trained.counts, earlier.counts[absent]), np.append(self.rows, absent)
         if earlier.counts.any():
-            order = by_rank(pa.table({"word": words, "count": counts, "at": np.arange(len(rows))}), None)[
-                "at"
-            ].to_numpy()
+            numbered = pa.table({"word": words, "count": counts, "at": np.arange(len(rows))})
+            order = by_rank(numbered, None)["at"].to_numpy()
         else:  # another tool's file has only the order of its words to show their frequency
             counts, order = np.zeros_like(counts), np.argsort(np.where(rows < 0, len(rows), rows), kind="stable")
         is_present = order < len(self.rows)

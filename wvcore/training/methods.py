@@ -85,18 +85,21 @@ def choose_method(request: Request, vocabulary: Vocabulary) -> Method:
     start, now = _start(settings, earlier, vocabulary), vocabulary.counts
     counted = earlier.state.get(CORPUS_COUNTS, earlier.counts)
     rereads = (origin.is_own or settings.rereads) and "settings" in earlier.manifest and counted.any()
-    if settings.freeze or not rereads or (keeps and _share_gone(counted, now, start) > settings.max_change):
+    if not rereads or (keeps and _share_gone(counted, now, start) > settings.max_change):
         return _fine_tuning(request, settings, start, now, earlier.counts, "the corpus is other text")
+    others = np.maximum(earlier.counts - counted, 0)
+    if settings.freeze:
+        return _fine_tuning(request, settings, start, now, others, "the earlier words are frozen")
 
     shares, change = changed_shares(start.by_word(counted), now)
     last = earlier.manifest["training"].get("continued") or {}
     since = {"updates": last.get("updates", 0) + 1, "change": last.get("change", 0) + change}
     since |= {"retrain": last.get("retrain", earlier.manifest["version"])} if origin.is_own else {}
-    others = np.maximum(earlier.counts - counted, 0) if CORPUS_COUNTS in earlier.state else None
+    knows_more = CORPUS_COUNTS in earlier.state
     short, reason = settings.for_update(now), _reason_to_retrain(request, settings, earlier, since)
     if reason or short is None:
         reason = reason or "an update of such a model would be worse or no cheaper"
-        if keeps and others is not None:
+        if keeps and knows_more:
             return _fine_tuning(request, settings, start, now, others, reason)
         # Words that the corpus lacks can only be kept in the earlier space, so training then starts from its rows.
         return Method("retrain", reason, settings, start if keeps else None, keeps_vocabulary=keeps)
@@ -107,8 +110,8 @@ def choose_method(request: Request, vocabulary: Vocabulary) -> Method:
     # A word's contexts change with the rest of the corpus, also where its own count does not.
     shares, ngram_share = np.minimum(unsettled + change, 1), min(2 * change, 1)
     reason = f"{change:.1%} has changed since {earlier.manifest['version']}"
-    others = None if others is None else start.by_word(others)
-    return Method("update", reason, short, start, shares, ngram_share, others, keeps, {"unsettled": unsettled}, since)
+    kept = start.by_word(others) if knows_more else None
+    return Method("update", reason, short, start, shares, ngram_share, kept, keeps, {"unsettled": unsettled}, since)
 
 
 def _share_gone(counted: np.ndarray, now: np.ndarray, start: Start) -> float:
@@ -161,7 +164,7 @@ def _fine_tuning(
     shares = weighted / (weighted + start.by_word(evidence))
     ngram_share = float(weighted.sum() / (weighted.sum() + evidence.sum()))
     if settings.freeze:
-        shares, ngram_share, reason = np.zeros(len(now)), 0.0, "the earlier words are frozen"
+        shares, ngram_share = np.zeros(len(now)), 0.0
     tuned = settings.for_fine_tuning(earlier.manifest["settings"] if earlier.state else None, request.origin.is_own)
     reason = f"{reason}; {known:,} of the corpus's {len(now):,} words were known"
     keeps = request.keeps_vocabulary

@@ -218,6 +218,14 @@ def lengths(vectors):
     return np.linalg.norm([vectors[word] for word in OLD.words], axis=1).mean()
 
 
+def test_frozen_nights_count_the_corpus_once(night, tmp_path):
+    first, _ = night({"kind": "sgns", "freeze": True})
+    for _ in range(2):
+        append(tmp_path, OLD.lines[:50])
+        vectors, _ = night({"kind": "sgns", "freeze": True})
+    assert vectors.model.counts.sum() == 62_000 and all(np.array_equal(first[w], vectors[w]) for w in first.words)
+
+
 def test_a_kept_vocabulary_neither_counts_growth_twice_nor_lets_rows_grow(night, tmp_path):
     keeping = {"kind": "sgns", "keep_vocabulary": True}
     first, methods = night(keeping)[0], []
