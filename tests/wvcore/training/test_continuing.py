@@ -122,7 +122,7 @@ def test_changes_add_up_to_a_retrain(night, tmp_path):
         made.append(night(model)[0].model.manifest)
         append(tmp_path, OLD.lines[start : start + 150])
     assert [one["training"]["method"] for one in made] == ["retrain", "update", "update", "retrain", "update"]
-    assert [len(one["training"]["losses"]) for one in made] == [16, 2, 2, 16, 2]
+    assert [len(one["training"]["losses"]) for one in made] == [16, 4, 4, 16, 4]
     assert made[3]["training"]["reason"].endswith("since v0001, over max_change = 0.12")
     assert made[4]["training"]["continued"]["retrain"] == "v0004"
 

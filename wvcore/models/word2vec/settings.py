@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 Published = Literal["word", "centered", "half", "sum"]
 CONTEXT_WEIGHTS: dict[str | None, float] = {"half": 0.5, "sum": 1.0}
 WEIGHT_DECAY = 6.0
-_REPLAY = 0.125
 # A new word has only an update's few epochs to reach its length. So the rate is higher, and the decay is lower.
 _UPDATE_RATE, _UPDATE_DECAY = 2.0, 0.6  # as multiples of a full training's
 
@@ -63,7 +62,9 @@ class WindowSettings(IterativeSettings):
 
     def for_update(self, counts: np.ndarray) -> WindowSettings | None:
         full = self.epochs or self.default_epochs(float(counts.mean()))
-        epochs = max(1, math.ceil(full * (_REPLAY if self.replay is None else self.replay)))
+        # Skip-gram needs more passes than CBOW to learn a new word.
+        replay = self.replay if self.replay is not None else 0.125 if self.averaged else 0.2
+        epochs = max(1, math.ceil(round(full * replay, 6)))
         # A Huffman tree follows the counts, so its nodes mean something else in every model and start from zero.
         if epochs == full or self.loss == "hierarchical":
             return None
