@@ -20,6 +20,7 @@ from wvcore.models.svd.matrix import PpmiMatrix
 from wvcore.models.word2vec.subwords import index_subwords
 from wvcore.models.word2vec.token_stream import Order, Reader, groups_per_unit
 from wvcore.models.word2vec.trainer import WindowTrainer
+from wvcore.models.word2vec.windows import Text
 from wvcore.run.plan import plan_run
 from wvcore.run.run_file import run_settings
 from wvcore.training.loop import Turn, run_epochs
@@ -39,7 +40,10 @@ def _prepared(corpus: str, out: str, model: dict):
 def _trainer(trained):
     settings = trained.settings.model_copy(update={"epochs": 1})
     if settings.kind == "glove":
-        trainer, side = GloveTrainer(settings, trained.source.table(), 1), "word"
+        trainer, side = (
+            GloveTrainer(settings, trained.source.table(), trained.vocabulary.vocabulary().counts, 1),
+            "word",
+        )
     else:
         packs, vocabulary = trained.vocabulary.corpus.packs(), trained.vocabulary.vocabulary()
         order = Order(packs, 1, longest=groups_per_unit(packs))
@@ -57,16 +61,16 @@ def _windows(trained) -> dict:
     trainer, settings, vocabulary = _trainer(trained), trained.settings, trained.vocabulary.vocabulary()
     keep, noise = trainer.probabilities
     reader, inputs = Reader(vocabulary, keep, _UNITS), len(trainer.tables["input"])
-    texts = [reader.read(unit, 1, unit.number) for unit in trainer.rounds(0)[0][:_UNITS]]
-    draws = [np.empty(trainer.noise_draws(len(tokens)), np.int32) for tokens, _ in texts]
+    texts = [reader.read(unit, 1, unit.number, bool(settings.near)) for unit in trainer.rounds(0)[0][:_UNITS]]
+    draws = [np.empty(trainer.noise_draws(len(text.tokens)), np.int32) for text in texts]
     for seed, drawn in enumerate(draws):
         draw(alias_table(noise), seed, drawn)
 
     def train() -> float:
-        losses = [trainer.train_tokens(*text, drawn, _START, 1) for text, drawn in zip(texts, draws, strict=True)]
+        losses = [trainer.train_text(Text(*text, ids), _START, 1) for text, ids in zip(texts, draws, strict=True)]
         return sum(loss.untrained for loss in losses) / math.log(2)
 
-    terms, tokens = train(), np.concatenate([tokens for tokens, _ in texts])
+    terms, tokens = train(), np.concatenate([text.tokens for text in texts])
     rows = tokens
     if settings.ngram_scheme:
         offsets, parts = index_subwords(vocabulary.words, settings.ngram_scheme)[0]
@@ -89,7 +93,8 @@ def _glove(trained) -> dict:
     calls, read = [], [table.read(tile) for tile in table.files[0]]
     for tile, cells in zip(table.files[0], read, strict=True):
         targets = targets_and_weights(cells.weights, settings.x_max, settings.alpha)
-        calls.append((*trainer.sides(tile, cells), table.tiling.shift, *targets, Rates(0.05, 1.0), settings.dim))
+        steps = Rates(0.05, 1.0), trainer.chance(tile, 0)
+        calls.append((*trainer.sides(tile, cells), table.tiling.shift, *targets, *steps, settings.dim))
     seconds, cells = best_of(3, lambda: [train_cells(*call) for call in calls]), sum(t.cells for t in table.files[0])
     return _measured(seconds, cells, cells * 5 * settings.dim, _touching_cells(read, table.tiling, settings.dim))
 

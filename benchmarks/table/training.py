@@ -16,10 +16,10 @@ USUAL = {
 }
 # Where wvcore's defaults differ from what the peers always do.
 AS_PEERS = {
-    "sgns": {"noise_power": 0.75},
-    "cbow": {"noise_power": 0.75},
-    "fasttext": {"architecture": "skipgram"},
-    "glove": {"decay": False},
+    "sgns": {"noise_power": 0.75, "near_weight": 0},
+    "cbow": {"noise_power": 0.75, "near_weight": 0},
+    "fasttext": {"noise_power": 0.5, "near_weight": 0, "architecture": "skipgram"},
+    "glove": {"decay": False, "chance_weight": 0},
 }
 _FASTEST_FIRST = {
     "sgns": ["pWord2Vec", "gensim"],

@@ -11,6 +11,8 @@ from wvcore.text.pipeline import TextPipeline
 
 CORPUS_COUNTS = "corpus_counts"  # state of a fine-tuned model, whose `counts` include the earlier text's
 
+NEAR_STATE = ("left", "right")  # vectors of words as neighbours; only the most frequent words have them
+
 
 @dataclass(frozen=True)
 class Model:

@@ -1,6 +1,7 @@
 """The checks that a version must pass to be promoted.
 
-A limit that is set always applies. A default one applies while the settings that would explain a change are the same.
+A limit that is set applies whatever the settings. A default one applies while those that would explain a change are
+the same.
 """
 
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ from wvcore.release.settings import ReleaseSections
 from wvcore.training.request import TEXT_SECTIONS, changed_settings
 
 _DEFAULTS = {"max_token_drop": 0.5, "max_vocabulary_drop": 0.5, "max_repetition_rise": 0.1, "max_association_drop": 0.7}
+_FIRST_ALGORITHM = 2  # of every kind in 0.1.0, whose manifests do not record it
 _COMPARED_WORDS = 10_000
 _QUERIES = 1000
 _NEIGHBORS = 10
@@ -60,6 +62,12 @@ def _reads_the_same_text(new: Record, old: Record) -> bool:
     if changed is None or any(name.partition(".")[0] in TEXT_SECTIONS for name in changed):
         return False
     return not set(old.get("inputs", [])).isdisjoint(new["inputs"])
+
+
+def _is_upgrade(new: Record, old: Record) -> bool:
+    """Whether one kind of model was trained by two releases that train it differently."""
+    now, then = (manifest.get("algorithm_version", _FIRST_ALGORITHM) for manifest in (new, old))
+    return new["kind"] == old["kind"] and "settings" in old and now != then
 
 
 def _with_profile(version: Location) -> Record:
@@ -115,6 +123,11 @@ class Gates:
         failures = list(self._low_scores(stored_scores(manifest)))
         if promoted is None:
             return failures
+        if _is_upgrade(manifest, read_manifest(promoted)):
+            # Such vectors differ by design, and every later night's would too, so the schedule would stop for good.
+            skipped = "so its vectors and scores were not compared with that version's"
+            log.warning("%s: this release trains it otherwise than %s, %s.", self._name, promoted.name, skipped)
+            return [*failures, *self._broken_input(manifest, _with_profile(promoted), True)]
         for baseline in _baselines(promoted):
             old = _with_profile(baseline)
             found = [*self._score_drops(version, baseline), *self._broken_input(manifest, old, baseline == promoted)]

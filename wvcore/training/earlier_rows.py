@@ -11,11 +11,12 @@ import numpy as np
 import pyarrow as pa
 
 from wvcore.artifacts import Model
-from wvcore.artifacts.model import CORPUS_COUNTS
+from wvcore.artifacts.model import CORPUS_COUNTS, NEAR_STATE
 from wvcore.core import blocks_of
 from wvcore.corpus.vocabulary.word_counts import by_rank
 
 Read = Callable[[np.ndarray], np.ndarray]
+_PUBLISHED = "published"  # names `Model.matrix` among the state arrays
 _BLOCK_ROWS = 1 << 14
 _GUIDES, _RIDGE = 20_000, 0.1
 
@@ -43,7 +44,8 @@ class Start:
     def inherit(self, table: np.ndarray, state: str, shares: np.ndarray | float = 0.0) -> None:
         """Give each known word its row of that state array, if there is one. New words keep their values."""
         if read := self._reader(state):
-            _blend_rows(table, self.rows, read, shares)
+            kept = np.broadcast_to(shares, len(self.rows))[: len(table)]
+            _blend_rows(table, self._within(state, self.rows[: len(table)]), read, kept)
 
     def inherit_ngrams(self, table: np.ndarray, buckets: np.ndarray) -> None:
         if ngrams := self.model.ngrams:
@@ -55,13 +57,14 @@ class Start:
         New words were placed among the known words as those stood after training. With `move_new_words` they follow
         them back, by the affine map that best describes how the most frequent known words went.
         """
-        guides, new = np.flatnonzero(self.rows >= 0)[:_GUIDES], np.flatnonzero(self.rows < 0)
-        readers = {name: self._reader(name) for name, table in trained.state_by_word.items() if table.dtype != bool}
-        tables = [(trained.state[name], read) for name, read in readers.items() if read]
-        for table, read in [(trained.matrix, self.model.matrix.__getitem__), *tables]:
+        for name, table in ({_PUBLISHED: trained.matrix} | trained.state_by_word).items():
+            if table.dtype == bool or not self._reader(name):
+                continue
+            rows = self._within(name, self.rows[: len(table)])
+            guides, new = np.flatnonzero(rows >= 0)[:_GUIDES], np.flatnonzero(rows < 0)
             before = table[guides]
-            _blend_rows(table, self.rows, read, shares)
-            if move_new_words and table.ndim == 2:
+            self.inherit(table, name, shares)
+            if move_new_words and table.ndim == 2 and len(guides):
                 _follow(table, new, before, table[guides])
         if trained.ngrams and (ngrams := self.model.ngrams):
             earlier = _places_in(ngrams.buckets, trained.ngrams.buckets)
@@ -81,8 +84,11 @@ class Start:
         is_present = order < len(self.rows)
         ours, theirs = np.where(is_present, order, -1), np.where(is_present, -1, rows[order])
         # An absent word's count in the present corpus is zero, whatever it was in the earlier one.
-        readers = {name: None if name == CORPUS_COUNTS else self._reader(name) for name in trained.state_by_word}
-        state = {name: _joined(trained.state[name], ours, read, theirs) for name, read in readers.items()}
+        state = {}
+        for name, table in trained.state_by_word.items():
+            read, lent = None if name == CORPUS_COUNTS else self._reader(name), self._within(name, theirs)
+            length = max(len(table), len(earlier.state.get(name, ()))) if name in NEAR_STATE else len(ours)
+            state[name] = _joined(table, np.where(ours < len(table), ours, -1)[:length], read, lent[:length])
         matrix, ngrams = _joined(trained.matrix, ours, earlier.matrix.__getitem__, theirs), trained.ngrams
         if ngrams and earlier.ngrams:
             buckets = np.union1d(ngrams.buckets, earlier.ngrams.buckets)
@@ -91,14 +97,20 @@ class Start:
             ngrams = replace(ngrams, buckets=buckets, matrix=table)
         return Model(words.take(order), counts[order], matrix, trained.text, ngrams, trained.state | state)
 
+    def _within(self, state: str, rows: np.ndarray) -> np.ndarray:
+        """The earlier model's `rows`, with -1 for those that its array of that name stops short of."""
+        return np.where(rows < len(self.model.state.get(state, self.model.matrix)), rows, -1)
+
     def _reader(self, state: str) -> Read | None:
         """A model with no state, such as another tool's file, lends its vectors as "word" and no more."""
+        if state == _PUBLISHED:
+            return self.model.matrix.__getitem__
         if state == "word":
             return self._rotated(self.model.trained_words)
         if state not in self.model.state:
             return None
         read = self.model.state[state].__getitem__
-        return self._rotated(read) if state == "context" else read
+        return self._rotated(read) if state in ("context", *NEAR_STATE) else read
 
     def _rotated(self, read: Read) -> Read:
         rotation = self.model.state.get("rotation")
@@ -117,13 +129,14 @@ def _follow(table: np.ndarray, rows: np.ndarray, before: np.ndarray, after: np.n
 
 
 def _joined(table: np.ndarray, rows: np.ndarray, read: Read | None, earlier: np.ndarray) -> np.ndarray:
-    """Row i is table[rows[i]] or, where that is -1, read(earlier[i]). With nothing to read it is zero."""
+    """Row i is table[rows[i]] or, where that is -1, read(earlier[i]). With neither it is zero."""
     joined = np.zeros((len(rows), *table.shape[1:]), table.dtype)
     for block in blocks_of(len(rows), _BLOCK_ROWS):
         is_ours = rows[block] >= 0
+        is_theirs = ~is_ours & (earlier[block] >= 0)
         joined[block][is_ours] = table[rows[block][is_ours]]
         if read:
-            joined[block][~is_ours] = read(earlier[block][~is_ours])
+            joined[block][is_theirs] = read(earlier[block][is_theirs])
     return joined
 
 

@@ -95,6 +95,7 @@ class TrainStage(Stage):
             "kind": self.settings.kind,
             "settings": settings,
             "asked": request.asked,
+            "algorithm_version": self.settings.algorithm_version,
             "run": request.run.model_dump(include={"seed", "vocab"}),
             "keys": {"request": request.key, "train": self.key},
             "stages": {stage.name: {"address": stage.address, "settings": stage.decided_by} for stage in stages},

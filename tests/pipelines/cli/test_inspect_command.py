@@ -94,10 +94,13 @@ def test_missing_counts_are_explained(out, wv, tmp_path):
 def test_inner_products_converge_to_their_targets(tmp_path, inspect):
     text = "".join(" ".join(line) + "\n" for line in Planted(20, 4, 200_000, zipf=True).lines)
     sgns = {"dim": 32, "noise_power": 1.0, "sample": 0.0, "negatives": 5, "epochs": 5}
-    out = run(tmp_path, text, sgns=sgns, glove={"epochs": 100}, svd={}, cbow={"epochs": 1})
+    sgns |= {"near_weight": 0, "weight_decay": 0}
+    glove = {"epochs": 100, "chance_weight": 0}
+    out = run(tmp_path, text, sgns=sgns, glove=glove, svd={}, cbow={"epochs": 1}, near={"kind": "sgns", "epochs": 1})
+    assert inspect(out / "models/near")["fit"]["target_needs"] == "near_weight = 0 and weight_decay = 0"
     for name, error in {"sgns": 0.1, "glove": 0.05, "svd": 0.001}.items():
         fit = inspect(out / "models" / name)["fit"]
-        assert fit["cells"] == 400
+        assert fit["cells"] == 400 and "target_needs" not in fit
         assert fit["rms_error"] < error, name
         assert fit["correlation"] > 0.99
         assert fit["slope"] == pytest.approx(1, abs=0.1)

@@ -8,6 +8,8 @@ from wvcore.artifacts import Model
 from wvcore.core import Location
 from wvcore.core.errors import DivergedError
 from wvcore.models.glove.settings import GloveSettings
+from wvcore.models.glove.step import LOG_CHANCE
+from wvcore.models.glove.trainer import GloveTrainer
 from wvcore.training.checkpoints import Checkpoints
 from wvcore.training.earlier_rows import Start
 
@@ -31,11 +33,28 @@ def test_any_number_of_threads_gives_the_same_bytes_and_the_clusters(tmp_path, a
 
 
 def test_the_state_reproduces_the_counts_by_id(tmp_path):
-    stage, result = fitted(tmp_path, Planted(20, 4, 40_000).lines, GloveSettings(symmetric=False, epochs=200))
+    settings = GloveSettings(symmetric=False, epochs=200, chance_weight=0)
+    stage, result = fitted(tmp_path, Planted(20, 4, 40_000).lines, settings)
     state = result.state
     predicted = state["word"] @ state["context"].T + state["word_bias"][:, None] + state["context_bias"]
     np.testing.assert_allclose(predicted, np.log(dense(stage)), atol=0.05)
     assert np.array_equal(result.matrix, state["word"] + state["context"])
+
+
+def test_chance_pairs_aim_at_the_count_of_independent_words(tmp_path):
+    settings = GloveSettings(epochs=1, dim=2)
+    stage = fitted(tmp_path, Planted(20, 4, 200_000, purity=0, zipf=True).lines, settings)[0]
+    table = stage.table()
+    tables = GloveTrainer(settings, table, stage.sources[0].vocabulary().counts, 1).tables
+    words, contexts = (tables[f"{side}_scalars"][table.tiling.positions(), LOG_CHANCE] for side in ("word", "context"))
+    np.testing.assert_allclose(words[:, None] + contexts, np.log(dense(stage)), atol=0.3)
+
+
+def test_chance_pairs_let_rare_words_learn_from_a_sparse_table(tmp_path):
+    corpus = Planted(5000, 100, 60_000, line=4)
+    runs = [fitted(tmp_path, corpus.lines, GloveSettings(dim=32, **more)) for more in ({}, {"chance_weight": 0})]
+    ours, textbook = (corpus.precision(as_model(*run).words.to_pylist(), run[1].matrix) for run in runs)
+    assert ours > textbook + 0.2
 
 
 def test_word_vectors_alone(tmp_path):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from wvcore.kernels.rows import aligned_table
-from wvcore.models.glove.step import BIAS, Rates, Side, targets_and_weights, train_cells
+from wvcore.models.glove.step import BIAS, LOG_CHANCE, Chance, Rates, Side, targets_and_weights, train_cells
 
 
 def side(ids, vectors, biases, per_coordinate=False, squares=1.0):
@@ -14,10 +14,9 @@ def side(ids, vectors, biases, per_coordinate=False, squares=1.0):
     return Side(np.array(ids, np.int32), table, scalars, sums)
 
 
-def train(words, contexts, counts, dim, rate=0.05, pace=1.0):
-    return train_cells(
-        words, contexts, 0, *targets_and_weights(np.array(counts, float), 100, 0.75), Rates(rate, pace), dim
-    )
+def train(words, contexts, counts, dim, rate=0.05, pace=1.0, chance_weight=0.0):
+    cells = targets_and_weights(np.array(counts, float), 100, 0.75)
+    return train_cells(words, contexts, 0, *cells, Rates(rate, pace), Chance(chance_weight, 5), dim)
 
 
 def test_weights():
@@ -52,18 +51,27 @@ def test_the_step_follows_finite_differences(per_coordinate):
 
 @pytest.mark.parametrize("per_coordinate", [False, True])
 @pytest.mark.parametrize("dim", [1, 16, 37])
-def test_the_kernel_equals_a_numpy_twin(per_coordinate, dim):
+@pytest.mark.parametrize("chance_weight", [0.0, 0.3])
+def test_the_kernel_equals_a_numpy_twin(per_coordinate, dim, chance_weight):
     random = np.random.default_rng(dim)
     ids, counts = random.integers(6, size=(2, 300)), random.uniform(0.1, 300, 300)
     vectors, biases = random.normal(0, 0.3, (2, 6, dim)), random.normal(size=(2, 6))
     sides = [side(ids[s], vectors[s], biases[s], per_coordinate) for s in (0, 1)]
-    loss, _ = train(*sides, counts, dim, pace=0.5)
+    sides[0].scalars[:, LOG_CHANCE], sides[1].scalars[:, LOG_CHANCE] = chances = random.normal(size=(2, 6))
+    loss, _ = train(*sides, counts, dim, pace=0.5, chance_weight=chance_weight)
+
+    pairs = []
+    for cell, count in enumerate(counts):
+        pairs.append((ids[:, cell], np.log(count), min(1, (count / 100) ** 0.75)))
+        if cell in range(5, 300, 3):
+            word, context = ids[0, cell - 1], ids[1, cell - 5]
+            pairs.append(([word, context], chances[0, word] + chances[1, context], chance_weight))
 
     squares, bias_squares, expected = np.ones_like(vectors), np.ones_like(biases), 0.0
-    for pair, count in zip(ids.T, counts, strict=True):
+    for pair, target, weight in pairs:
         at = ([0, 1], pair)
-        error = vectors[at].prod(axis=0).sum() + biases[at].sum() - np.log(count)
-        gradient = min(1, (count / 100) ** 0.75) * error
+        error = vectors[at].prod(axis=0).sum() + biases[at].sum() - target
+        gradient = weight * error
         steps = 0.05 * gradient * vectors[at][::-1]
         squares[at] += steps**2 if per_coordinate else (steps**2).mean(axis=1, keepdims=True)
         steps *= 0.5 / np.sqrt(squares[at])

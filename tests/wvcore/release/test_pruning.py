@@ -14,6 +14,7 @@ from wvcore.release.pruning import prune
 EVERY_STAGE = {
     "phrases": {},
     "evaluation": {"holdout": 0.1},
+    "gates": {"max_score_drop": 1},  # models this small score by chance
     "models": {"sgns": {"dim": 8, "epochs": 1}, "glove": {"dim": 8, "epochs": 1}},
 }
 

@@ -66,6 +66,9 @@ def agreement(subject: Subject, min_weight: float) -> Record | None:
         return None
     cells = _sample_cells(subject, min_weight)
     found: Record = {"target": target[0], "cells": len(cells.weights)}
+    # The target is that of the textbook loss. These settings add terms that pull the vectors elsewhere.
+    if added := [name for name in ("near_weight", "weight_decay", "chance_weight") if subject.settings.get(name)]:
+        found["target_needs"] = " and ".join(f"{name} = 0" for name in added)
     found |= dict.fromkeys(("correlation", "slope", "mean_error", "rms_error"))
     if len(cells.weights):
         products, wanted = _inner_products(subject.model, cells), target[1](cells)

@@ -10,6 +10,7 @@ import numpy as np
 
 from wvcore.analysis.comparison import rows_in
 from wvcore.artifacts import Model, find_version, read_model
+from wvcore.artifacts.model import NEAR_STATE
 from wvcore.core import STAGE_MANIFEST, LocalRunner, Location, Record, UserError, log, read_record
 from wvcore.core.machine import usable_cpus
 from wvcore.core.scratch import scratch_folder
@@ -94,7 +95,7 @@ def _as_counted(model: Model, out: Location) -> Model:
     _stage_record(folder)
     counted = Vocabulary.read(folder)
     rows = rows_in(counted.words, model.words)
-    state = model.state | {name: table[rows] for name, table in model.state_by_word.items()}
+    state = model.state | {name: table[rows] for name, table in model.state_by_word.items() if name not in NEAR_STATE}
     return replace(model, words=counted.words, counts=counted.counts, matrix=model.matrix[rows], state=state)
 
 

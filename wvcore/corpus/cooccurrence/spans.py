@@ -57,7 +57,7 @@ def read_span(span: Span, vocabulary: Vocabulary, keep_probability: np.ndarray, 
         fragments = shard.group(group)
         offsets = fragments.sentence_offsets()
         group_seed = int(np.random.default_rng([seed, number]).integers(1 << 63))
-        tokens, bounds = subsample(fragments.ids, offsets, np.arange(len(offsets) - 1), table_of(shard), group_seed)
+        tokens, bounds, _ = subsample(fragments.ids, offsets, np.arange(len(offsets) - 1), table_of(shard), group_seed)
         return np.insert(tokens, bounds[int(fragments.continues[0]) : -1], BREAK)
 
     # Dropped words do not count towards distance, so the last window may lie any number of row groups back.

@@ -1,25 +1,40 @@
 """Subsampling and noise: how often each word is kept or drawn, the stage that stores that, and the thinning itself."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 
 from wvcore.core import Record, Runner, Stage
 from wvcore.core.parquet import part_file, read_table, write_table
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage
-from wvcore.kernels import kernel, pointer
+from wvcore.kernels import inlined, kernel, pointer
 from wvcore.kernels.random import random_bits, thresholds
 
 # Names `default_sample` in a key: change it with the rule.
-DEFAULT_RULE = "default-2"
+DEFAULT_RULE = "default-3"
 # sqrt(r) + r reaches 1 at this r, so a word is thinned only once its frequency passes sample / _UNTHINNED.
 _UNTHINNED = (3 - 5**0.5) / 2
+_LEADING_WORDS = 100
+# Neighbours that have no id.
+RARE_WORD, LINE_END = -1, -2
+
+
+class Thinned(NamedTuple):
+    tokens: np.ndarray  # int32 vocabulary ids
+    bounds: np.ndarray  # of the sentences
+    neighbours: np.ndarray  # int32 [tokens, 2]: the ids to the left and right before thinning, if they were asked for
 
 
 def default_sample(counts: np.ndarray) -> float:
-    """3e-5, raised until it spares the rarest third of the text, and every word seen under about 500 times."""
-    tokens = int(counts.sum())
-    spared_count = counts[np.searchsorted(np.cumsum(counts), tokens * 2 / 3)]
-    return float(max(3e-5, _UNTHINNED * max(spared_count, 500) / tokens))
+    """2e-5, raised until it spares the rarer 40% of the text, and every word seen under about 500 times.
+
+    Both shares are of the text without its 100 most frequent words, or the top half of a smaller vocabulary.
+    Otherwise padding, or any flood of a few tokens, would raise the threshold until it was spared itself.
+    """
+    rest = counts[min(_LEADING_WORDS, len(counts) // 2) :]
+    spared_count = rest[np.searchsorted(np.cumsum(rest), 0.6 * rest.sum())]
+    return float(max(2e-5 * rest.sum(), _UNTHINNED * max(spared_count, 500)) / counts.sum())
 
 
 def keep_probability(counts: np.ndarray, sample: float) -> np.ndarray:
@@ -66,35 +81,38 @@ def keep_table(ids: np.ndarray, keep_probability: np.ndarray) -> np.ndarray:
     return np.column_stack([ids.astype(np.int32), thresholds(keep_probability[ids]).view(np.int32)])
 
 
+@inlined
+def _word_at(ids: np.ndarray, table: np.ndarray, position: int) -> int:
+    return pointer(table)[2 * np.int64(pointer(ids)[position])]
+
+
 @kernel
 def _subsample(
-    ids: np.ndarray,
-    offsets: np.ndarray,
-    order: np.ndarray,
-    table: np.ndarray,
-    seed: int,
-    tokens: np.ndarray,
-    bounds: np.ndarray,
+    ids: np.ndarray, offsets: np.ndarray, order: np.ndarray, table: np.ndarray, seed: int, into: Thinned
 ) -> None:
-    kept = 0
+    tokens, neighbours, kept = pointer(into.tokens), pointer(into.neighbours), 0
     for index, sentence in enumerate(order):
-        for position in range(offsets[sentence], offsets[sentence + 1]):
-            entry = 2 * np.int64(pointer(ids)[position])
-            word, threshold = pointer(table)[entry], np.uint32(pointer(table)[entry + 1])
-            pointer(tokens)[kept] = word
+        left, stop = LINE_END, offsets[sentence + 1]
+        for position in range(offsets[sentence], stop):
+            word = tokens[kept] = _word_at(ids, table, position)
+            threshold = np.uint32(pointer(table)[2 * np.int64(pointer(ids)[position]) + 1])
+            if len(into.neighbours):
+                neighbours[2 * kept], left = left, word
+                neighbours[2 * kept + 1] = _word_at(ids, table, position + 1) if position + 1 < stop else LINE_END
             kept += (word >= 0) & (np.uint32(random_bits(seed, position)) <= threshold)
-        bounds[index + 1] = kept
+        into.bounds[index + 1] = kept
 
 
 def subsample(
-    ids: np.ndarray, offsets: np.ndarray, order: np.ndarray, table: np.ndarray, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """(vocabulary ids, sentence bounds) of the sentences in `order`, less rare words and subsampled tokens.
+    ids: np.ndarray, offsets: np.ndarray, order: np.ndarray, table: np.ndarray, seed: int, neighbours: bool = False
+) -> Thinned:
+    """The sentences in `order`, less rare words and subsampled tokens.
 
     Whether a token is kept depends on `seed` and on its position in `ids` alone.
     """
     tokens, bounds = np.empty(len(ids), np.int32), np.zeros(len(order) + 1, np.int64)
+    beside = np.empty((len(ids) if neighbours else 0, 2), np.int32)
     ids = ids.view()
     ids.flags.writeable = False
-    _subsample(ids, offsets, order, table, seed, tokens, bounds)
-    return tokens[: bounds[-1]], bounds
+    _subsample(ids, offsets, order, table, seed, Thinned(tokens, bounds, beside))
+    return Thinned(tokens[: bounds[-1]], bounds, beside[: bounds[-1]])

@@ -42,7 +42,7 @@ def _start_tables(trainer: GloveTrainer, views: dict[str, np.ndarray], tiling: T
 def fit(settings: GloveSettings, job: TrainingJob) -> Fitted:
     assert isinstance(job.source, CooccurrenceStage)
     table = job.source.table()
-    trainer = GloveTrainer(settings, table, job.seed)
+    trainer = GloveTrainer(settings, table, job.vocabulary.counts, job.seed)
     views = _state_views(trainer, settings.dim)
     _start_tables(trainer, views, table.tiling, job)
     losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)

@@ -11,14 +11,15 @@ _X_MAX, _ALPHA, _RATE = 10.0, 0.75, 0.2
 
 
 class GloveSettings(CountBasedSettings, IterativeSettings):
-    family, algorithm_version = "glove", 2
-    always_keyed = "decay x_max alpha adagrad vectors"
+    family, algorithm_version = "glove", 3
+    always_keyed = "decay x_max alpha chance_weight adagrad vectors"
     kind: Literal["glove"] = "glove"
     epochs: int = Field(15, ge=1, le=100_000)
     new_weight: float = Field(2.0, ge=0, le=1e6)  # its rows move less than a window model's
     decay: bool = True
     x_max: float = Field(_X_MAX, gt=0, le=1e12)
     alpha: float = Field(_ALPHA, ge=0, le=4)
+    chance_weight: float = Field(1.5, ge=0, le=100)
     adagrad: Literal["row", "coordinate"] = "row"
     vectors: Literal["sum", "word"] = "sum"
 

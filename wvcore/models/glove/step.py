@@ -3,6 +3,10 @@
 With g = f(x) e, half its gradient is g c for w, g w for c, and g for each bias. AdaGrad divides each step by the root
 of 1 plus the sum of the squares of all such steps so far. As in Stanford's tool, a vector's steps include the rate
 before they are squared, and a bias has a rate of 1. `pace` then scales every step, and leaves the sums alone.
+
+The table holds only pairs that were seen. So for a rare word every cell lies far above chance, its bias absorbs that,
+and its vector learns little. *Chance pairs* supply the missing contrast: a cell's word with another cell's context,
+trained like a cell whose count is what chance would give them.
 """
 
 from typing import NamedTuple
@@ -13,9 +17,10 @@ from wvcore.kernels import address, inlined, kernel, pointer
 from wvcore.kernels.rows import add_each_other, prefetch_row
 from wvcore.kernels.simd import WIDE_BYTES, load, splat, sqrt, store, total
 
-# The columns of `Side.scalars`. A fourth is unused, so that no row straddles a cache line.
-BIAS, BIAS_SQUARES, ROW_SQUARES = range(3)
+# The columns of `Side.scalars`. A word's and a context's LOG_CHANCE add up to the target of their chance pair.
 SCALARS = 4
+BIAS, BIAS_SQUARES, ROW_SQUARES, LOG_CHANCE = range(SCALARS)
+CELLS_PER_CHANCE = 3
 _AHEAD = 8  # cells between a prefetch and its use
 
 
@@ -31,6 +36,11 @@ class Side(NamedTuple):
 class Rates(NamedTuple):
     rate: float
     pace: float
+
+
+class Chance(NamedTuple):
+    weight: float  # in place of f(x); 0 for no chance pairs
+    lag: int  # 2 or more: the context is that of the cell so many places back, whose row is still in the cache
 
 
 def targets_and_weights(counts: np.ndarray, x_max: float, alpha: float) -> tuple[np.ndarray, np.ndarray]:
@@ -80,41 +90,64 @@ def _step_coordinates(
         store(context + at, c - paces * v / sqrt(vv))
 
 
+@inlined
+def _step_pair(
+    words: Side, contexts: Side, i: int, j: int, target: float, weight: float, rates: Rates, dim: int
+) -> float:
+    """Returns the pair's loss."""
+    row_bytes, rate, pace = 4 * words.vectors.shape[1], np.float32(rates.rate), np.float32(rates.pace)
+    word, context = address(words.vectors) + i * row_bytes, address(contexts.vectors) + j * row_bytes
+    wc, ww, cc = _products(word, context, row_bytes)
+    error = wc + pointer(words.scalars)[SCALARS * i] + pointer(contexts.scalars)[SCALARS * j] - target
+    gradient = weight * error
+    step = rate * gradient
+    if len(words.squares):
+        sums = address(words.squares) + i * row_bytes, address(contexts.squares) + j * row_bytes
+        _step_coordinates(word, context, sums, step, pace, row_bytes)
+    else:
+        # One sum a row: the mean of what its coordinates would each have had.
+        square = step * step * np.float32(1 / dim)
+        word_step = pace * step * _accumulate(words, SCALARS * i + ROW_SQUARES, square * cc)
+        context_step = pace * step * _accumulate(contexts, SCALARS * j + ROW_SQUARES, square * ww)
+        # The two steps reduce the error by about this much. Overshooting it can diverge, so scale them down.
+        change = abs(word_step * cc + context_step * ww)
+        if change > abs(error):
+            word_step, context_step = word_step * abs(error) / change, context_step * abs(error) / change
+        add_each_other(word, context, -word_step, -context_step, row_bytes)
+    _step_bias(words, i, gradient, pace)
+    _step_bias(contexts, j, gradient, pace)
+    return gradient * error
+
+
 @kernel
 def train_cells(
-    words: Side, contexts: Side, shift: int, targets: np.ndarray, weights: np.ndarray, rates: Rates, dim: int
+    words: Side,
+    contexts: Side,
+    shift: int,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    rates: Rates,
+    chance: Chance,
+    dim: int,
 ) -> tuple[float, float]:
     """One step for each cell in turn. Returns the loss, and what it would be for all-zero tables."""
     row_bytes, last = 4 * words.vectors.shape[1], len(targets) - 1
-    rate, pace, per_coordinate = np.float32(rates.rate), np.float32(rates.pace), np.float32(1 / dim)
     loss = untrained = 0.0
+    next_chance = chance.lag if chance.weight else -1
     for cell in range(len(targets)):
         coming = min(cell + _AHEAD, last)
         prefetch_row(address(words.vectors) + (pointer(words.ids)[coming] >> shift) * row_bytes, row_bytes)
         prefetch_row(address(contexts.vectors) + (pointer(contexts.ids)[coming] >> shift) * row_bytes, row_bytes)
         i, j = pointer(words.ids)[cell] >> shift, pointer(contexts.ids)[cell] >> shift
-        word, context = address(words.vectors) + i * row_bytes, address(contexts.vectors) + j * row_bytes
         target, weight = pointer(targets)[cell], pointer(weights)[cell]
-
-        wc, ww, cc = _products(word, context, row_bytes)
-        error = wc + pointer(words.scalars)[SCALARS * i] + pointer(contexts.scalars)[SCALARS * j] - target
-        gradient = weight * error
-        step = rate * gradient
-        if len(words.squares):
-            sums = address(words.squares) + i * row_bytes, address(contexts.squares) + j * row_bytes
-            _step_coordinates(word, context, sums, step, pace, row_bytes)
-        else:
-            # One sum a row: the mean of what its coordinates would each have had.
-            square = step * step * per_coordinate
-            word_step = pace * step * _accumulate(words, SCALARS * i + ROW_SQUARES, square * cc)
-            context_step = pace * step * _accumulate(contexts, SCALARS * j + ROW_SQUARES, square * ww)
-            # The two steps reduce the error by about this much. Overshooting it can diverge, so scale them down.
-            change = abs(word_step * cc + context_step * ww)
-            if change > abs(error):
-                word_step, context_step = word_step * abs(error) / change, context_step * abs(error) / change
-            add_each_other(word, context, -word_step, -context_step, row_bytes)
-        _step_bias(words, i, gradient, pace)
-        _step_bias(contexts, j, gradient, pace)
-        loss += gradient * error
+        loss += _step_pair(words, contexts, i, j, target, weight, rates, dim)
         untrained += weight * target * target
+        if cell == next_chance:
+            # The word is the previous cell's, so that this step need not wait for the result of the last one.
+            i, j = pointer(words.ids)[cell - 1] >> shift, pointer(contexts.ids)[cell - chance.lag] >> shift
+            target = pointer(words.scalars)[SCALARS * i + LOG_CHANCE]
+            target += pointer(contexts.scalars)[SCALARS * j + LOG_CHANCE]
+            loss += _step_pair(words, contexts, i, j, target, np.float32(chance.weight), rates, dim)
+            untrained += chance.weight * target * target
+            next_chance += CELLS_PER_CHANCE
     return loss, untrained

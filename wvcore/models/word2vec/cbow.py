@@ -13,6 +13,7 @@ from wvcore.core import ceil_div
 from wvcore.kernels import address, inlined, kernel, pointer
 from wvcore.kernels.rows import aligned_table, average, prefetch_row, spread
 from wvcore.models.word2vec.hot_rows import WINDOWS_BETWEEN_MERGES, View, merge, row_bytes_of, row_of
+from wvcore.models.word2vec.near import Near, join_batch, train_batch
 from wvcore.models.word2vec.step import OUTPUTS, Pace, add_loss, block_at, goal_of, update_pairs
 from wvcore.models.word2vec.subwords import ring_slots
 from wvcore.models.word2vec.targets import Targets, prefetch_target
@@ -21,6 +22,7 @@ from wvcore.models.word2vec.windows import (
     Pass,
     Scratch,
     Text,
+    input_row,
     list_contexts,
     pace_at,
     predict,
@@ -118,6 +120,18 @@ def _gather(
     return windows
 
 
+@inlined
+def _train_near(
+    text: Text, step: int, inputs: Inputs, near: Near, pace: Pace, batch: WindowBatch, scratch: Scratch
+) -> None:
+    count = 0
+    for stretch in range(STRETCHES):
+        position = pointer(batch.starts)[stretch] + step
+        if position < pointer(batch.starts)[stretch + 1]:
+            count = join_batch(near, count, text, position, input_row(inputs, text, position))
+    train_batch(near, count, pace, scratch)
+
+
 @kernel
 def train_cbow(
     text: Text,
@@ -125,6 +139,7 @@ def train_cbow(
     inputs: Inputs,
     outputs: View,
     targets: Targets,
+    near: Near,
     scratch: Scratch,
     batch: WindowBatch,
     length: int,
@@ -139,10 +154,13 @@ def train_cbow(
         if (step + 2 * plan.window) % (WINDOWS_BETWEEN_MERGES // STRETCHES) == 0 or step == end:
             merge(inputs.table, plan.thread_share)
             merge(outputs, plan.thread_share)
+            merge(near.table, plan.thread_share)
         windows = _gather(text, plan, step, inputs, outputs, targets, batch, scratch)
+        pace, measure = pace_at(plan, step / length), until_measured == 0
+        if near.weight and step >= 0:
+            _train_near(text, step, inputs, near, pace, batch, scratch)
         if windows == 0:
             continue
-        pace, measure = pace_at(plan, step / length), until_measured == 0
         _predict_own(windows, outputs, targets, pace, measure, batch, scratch)
         for negative in range(negatives):
             pointer(scratch.outputs)[negative] = row_of(outputs, noise[step * negatives + negative])

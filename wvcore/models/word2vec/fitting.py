@@ -6,7 +6,8 @@ from wvcore.core import UserError
 from wvcore.corpus.vocabulary.sampling import SamplingStage
 from wvcore.kernels.random import seeds
 from wvcore.kernels.rows import fill_uniform
-from wvcore.models.word2vec.settings import CONTEXT_WEIGHTS, WEIGHT_DECAY, WindowSettings
+from wvcore.models.word2vec.near import side_rows
+from wvcore.models.word2vec.settings import CONTEXT_WEIGHTS, WindowSettings
 from wvcore.models.word2vec.token_stream import Order, groups_per_unit
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.text.ngrams import NgramVectors
@@ -14,6 +15,10 @@ from wvcore.training.interface import Fitted, TrainingJob
 from wvcore.training.loop import run_epochs
 
 _UNTRAINED = 0.25  # a vector shorter than this share of the mean's length is not centred
+
+
+def _near_state(trainer: WindowTrainer) -> dict[str, np.ndarray]:
+    return side_rows(trainer.tables["near"][:, : trainer.settings.dim]) if "near" in trainer.tables else {}
 
 
 def _start_tables(trainer: WindowTrainer, job: TrainingJob) -> None:
@@ -24,6 +29,8 @@ def _start_tables(trainer: WindowTrainer, job: TrainingJob) -> None:
         return
     start.inherit(inputs, "word")
     start.inherit(outputs, "context")
+    for name, rows in _near_state(trainer).items():
+        start.inherit(rows, name)
     if settings.ngram_scheme is not None:
         start.inherit_ngrams(inputs[words:], trainer.buckets)
         _solve_own_rows(trainer, np.flatnonzero(start.rows >= 0))
@@ -36,16 +43,15 @@ def _solve_own_rows(trainer: WindowTrainer, known: np.ndarray) -> None:
     own[known] += (own[known] - trainer.composed()[known]) * part_counts[known, None]
 
 
-def _center(matrix: np.ndarray, ngram_rows: np.ndarray, counts: np.ndarray) -> dict[str, np.ndarray]:
-    """Subtract the mean in place, and return the state that is needed to add it back."""
-    # Roots of counts, so that neither the many rare words nor the few frequent ones decide the mean.
+def _mean(matrix: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Weighted by the roots of the counts, so that neither the many rare words nor the few frequent ones decide it."""
     weights = np.sqrt(counts)
-    mean = np.einsum("w,wd->d", weights / weights.sum(), matrix).astype(np.float32)
-    # A word that was hardly trained is still near zero. Subtracting the mean would make all such words alike.
-    trained = np.vecdot(matrix, matrix) >= _UNTRAINED**2 * (mean @ mean)
-    np.subtract(matrix, mean, out=matrix, where=trained[:, None])
-    ngram_rows -= mean
-    return {"mean": mean, "centered": trained}
+    return np.einsum("w,wd->d", weights / weights.sum(), matrix).astype(np.float32)
+
+
+def _is_trained(matrix: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """A word that was hardly trained is still near zero. Subtracting the mean would make all such words alike."""
+    return np.vecdot(matrix, matrix) >= _UNTRAINED**2 * (mean @ mean)
 
 
 def _final_vectors(
@@ -56,13 +62,20 @@ def _final_vectors(
     for table in trainer.tables.values():
         table *= np.float32(trainer.scale(1.0))
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
-    matrix, ngram_rows = trainer.composed() if scheme else inputs, inputs[len(counts) :]
-    state = {"context": outputs} if settings.loss == "negative" else {}
-    if settings.published == "centered":
-        state |= _center(matrix, ngram_rows, counts)
-    elif weight := CONTEXT_WEIGHTS.get(settings.published):
-        state["word"], matrix = matrix, outputs * np.float32(weight)
-        matrix += state["word"]
+    words = matrix = trainer.composed() if scheme else inputs
+    ngram_rows = inputs[len(counts) :]
+    state = ({"context": outputs} if settings.loss == "negative" else {}) | _near_state(trainer)
+    if weight := CONTEXT_WEIGHTS.get(settings.published):
+        state["word"], matrix = words, outputs * np.float32(weight)
+        matrix += words
+    if settings.published.startswith("centered"):
+        word_mean = _mean(words, counts)
+        trained = _is_trained(words, word_mean)
+        np.subtract(matrix, _mean(matrix, counts) if weight else word_mean, out=matrix, where=trained[:, None])
+        # An untrained word's context vector has only served as noise, which is alike for all of them.
+        matrix[~trained] = words[~trained]
+        ngram_rows -= word_mean
+        state |= {"mean": word_mean, "centered": trained}
     return matrix, state, NgramVectors(scheme, trainer.buckets, ngram_rows) if scheme else None
 
 
@@ -72,8 +85,8 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
         raise UserError(f"{job.name} has one word in its vocabulary, so no pair to tell apart. Lower vocab.min_count.")
     # Replicas each take a share of the units, which is accurate only if units are small.
     order = Order(job.packs, job.seed, 1 if settings.distributed else groups_per_unit(job.packs))
-    if settings.weight_decay is None:
-        settings = settings.model_copy(update={"weight_decay": WEIGHT_DECAY})
+    decay = settings.decay(float(job.vocabulary.counts.mean()))
+    settings = settings.model_copy(update={"weight_decay": decay, "near_weight": settings.near})
     threads = 1 if settings.distributed else job.threads
     trainer = WindowTrainer(settings, job.vocabulary, job.source.probabilities(), order, job.seed, threads)
     _start_tables(trainer, job)
@@ -88,5 +101,5 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     sampling = job.source.manifest()
     resolved = {"epochs": trainer.epochs, "learning_rate": trainer.learning_rate, "sample": sampling["sample"]}
     resolved |= {"weight_decay": settings.weight_decay, "vectors": settings.published}
-    resolved["replicas"] = trainer.settings.replicas
+    resolved |= {"near_weight": settings.near_weight, "replicas": trainer.settings.replicas}
     return Fitted(matrix, state, {"losses": losses, "kept_share": sampling["kept_share"]}, resolved, ngrams)

@@ -15,9 +15,9 @@ from wvcore.training.interface import IterativeSettings
 if TYPE_CHECKING:
     from wvcore.corpus.vocabulary.word_counts import VocabularyStage
 
-Published = Literal["word", "centered", "half", "sum"]
-CONTEXT_WEIGHTS: dict[str | None, float] = {"half": 0.5, "sum": 1.0}
-WEIGHT_DECAY = 6.0
+Published = Literal["word", "centered", "half", "centered-half", "sum"]
+CONTEXT_WEIGHTS: dict[str | None, float] = {"half": 0.5, "centered-half": 0.5, "sum": 1.0}
+_NEAR_WORDS = 20_000
 # A new word has only an update's few epochs to reach its length. So the rate is higher, and the decay is lower.
 _UPDATE_RATE, _UPDATE_DECAY = 2.0, 0.6  # as multiples of a full training's
 
@@ -25,15 +25,16 @@ _UPDATE_RATE, _UPDATE_DECAY = 2.0, 0.6  # as multiples of a full training's
 class WindowSettings(IterativeSettings):
     family = "word2vec"
     always_keyed = (
-        "window shrink_windows loss negatives noise_power sample weight_decay vectors replay "
+        "window shrink_windows loss negatives noise_power sample near_weight weight_decay vectors replay "
         "distributed replicas merges"
     )
     window: int = Field(8, ge=1, le=1000)
     shrink_windows: bool = True
     loss: Literal["negative", "hierarchical"] = "negative"
     negatives: int = Field(11, ge=1, le=200)  # 11 and the centre word fill two of the kernel's blocks
-    noise_power: float = Field(0.5, ge=-4, le=4)
+    noise_power: float = Field(0.3, ge=-4, le=4)
     sample: float | None = Field(None, ge=0, le=1)
+    near_weight: float | None = Field(None, ge=0, le=100)
     weight_decay: float | None = Field(None, ge=0, le=1000)
     vectors: Published | None = None
     replay: float | None = Field(None, ge=0, le=1)
@@ -71,7 +72,7 @@ class WindowSettings(IterativeSettings):
         rate = self.learning_rate or self.default_rate()
         # A rate that the user has already raised is not raised past the limit for the default one.
         rate = max(rate, min(rate * min(_UPDATE_RATE, full / epochs), self.default_rate() * _UPDATE_RATE))
-        decay = _UPDATE_DECAY * (WEIGHT_DECAY if self.weight_decay is None else self.weight_decay)
+        decay = _UPDATE_DECAY * self.decay(float(counts.mean()))
         return self.model_copy(update={"epochs": epochs, "learning_rate": rate, "weight_decay": decay})
 
     def shares_state_with(self, earlier: Record) -> bool:
@@ -97,7 +98,7 @@ class WindowSettings(IterativeSettings):
         return self.distributed
 
     def default_rate(self) -> float:
-        rate = 0.08 if self.averaged else 0.05
+        rate = 0.08 if self.averaged else 0.04
         return rate / 2 if self.loss == "hierarchical" else rate
 
     @property
@@ -106,21 +107,37 @@ class WindowSettings(IterativeSettings):
         factor makes one rate learn about as fast here as there."""
         return 3.0 if self.averaged else 1.0
 
+    def decay(self, mean_count: float) -> float:
+        """The weight decay. It keeps words that are seen about a hundred times from fitting chance, so that two seeds
+        agree. Words that are seen more often do not need as much, and rarer ones would lose what little they learn."""
+        if self.weight_decay is not None:
+            return self.weight_decay
+        if self.ngram_scheme is not None:  # more would leave a word little but its spelling
+            return 5.0
+        share = float(np.interp(mean_count, [15, 80, 120, 400], [0.4, 1, 1, 0.4]))
+        return round(share * (11.5 if self.averaged else 17.0), 1)
+
+    @property
+    def near(self) -> float:
+        """The near head's weight. A skip-gram window makes many predictions, and a CBOW window one."""
+        return float(self.near_weight if self.near_weight is not None else 0.4 if self.averaged else 2.2)
+
+    def near_words(self, words: int) -> int:
+        """How many words the near head tells apart as neighbours. Rarer ones would have too little evidence."""
+        return min(words, _NEAR_WORDS) if self.near else 0
+
     def default_epochs(self, mean_count: float) -> int:
         """Words that are seldom seen need more passes; words that are seen often would only fit the noise in them."""
         return min(20, max(5, round(8 * (400 / mean_count) ** 0.5)))
 
     @property
     def published(self) -> Published:
-        """Only CBOW gains by its context vectors. They know nothing of spelling, so with n-grams they count half."""
-        if self.vectors is not None:
-            return self.vectors
-        if not self.averaged or self.loss == "hierarchical":
-            return "centered"
-        return "sum" if self.ngram_scheme is None else "half"
+        """Context vectors add topic. At full weight they would drown the grammar that the near head taught."""
+        return self.vectors or ("centered" if self.loss == "hierarchical" else "centered-half")
 
     def memory_bytes(self, words: int) -> int:
-        return (2 + (self.published in CONTEXT_WEIGHTS)) * words * self.dim * 4
+        rows = (2 + (self.published in CONTEXT_WEIGHTS)) * words + 2 * self.near_words(words)
+        return rows * self.dim * 4
 
     def source_stage(self, vocabulary: VocabularyStage, seed: int) -> Stage:
         from wvcore.corpus.vocabulary.sampling import SamplingStage
@@ -129,12 +146,12 @@ class WindowSettings(IterativeSettings):
 
 
 class SkipGramSettings(WindowSettings):
-    algorithm_version = 2
+    algorithm_version = 3
     kind: Literal["sgns"] = "sgns"
 
 
 class CbowSettings(WindowSettings):
-    algorithm_version = 2
+    algorithm_version = 3
     kind: Literal["cbow"] = "cbow"
     window: int = Field(10, ge=1, le=1000)
 
@@ -144,7 +161,7 @@ class CbowSettings(WindowSettings):
 
 
 class FastTextSettings(WindowSettings):
-    algorithm_version = 2
+    algorithm_version = 3
     always_keyed = "architecture min_n max_n buckets"
     kind: Literal["fasttext"] = "fasttext"
     architecture: Literal["skipgram", "cbow"] = "cbow"

@@ -49,16 +49,21 @@ class Pace(NamedTuple):
 
 
 class Goal(NamedTuple):
-    """For each of six outputs."""
-
-    labels: Vector
-    rates: Vector  # 0 for padding
+    label_bits: int  # the outputs whose label is 1, for the first input
+    label_shift: int  # how far those bits move with each further input
+    rates: Vector  # by output; 0 for padding
     gain: Vector
 
 
 @inlined
 def goal_of(pace: Pace, used_bits: int, label_bits: int) -> Goal:
-    return Goal(from_bits(label_bits), splat_narrow(pace.rate) * from_bits(used_bits), splat_narrow(pace.gain))
+    return Goal(label_bits, 0, splat_narrow(pace.rate) * from_bits(used_bits), splat_narrow(pace.gain))
+
+
+@inlined
+def diagonal_goal(pace: Pace, count: int) -> Goal:
+    """Each of `count` inputs has the label 1 for the output of its own number, and 0 for the others."""
+    return Goal(1, 1, splat_narrow(pace.rate) * from_bits((1 << count) - 1), splat_narrow(pace.gain))
 
 
 @inlined
@@ -128,7 +133,7 @@ def update(
         for at in range(0, row_bytes, WIDE_BYTES):
             sums = _accumulate(sums, _repeat(load(inputs[first + i] + at)), _load_block(outputs, at))
         score = totals(sums) * goal.gain
-        pull = goal.rates * (goal.labels - sigmoid(score))
+        pull = goal.rates * (from_bits(goal.label_bits << i * goal.label_shift) - sigmoid(score))
         store(address(scores) + i * NARROW_BYTES, score)
         store(address(pulls) + i * NARROW_BYTES, pull)
         net_pull = net_pull + pull
@@ -165,7 +170,7 @@ def update_pairs(
         s = _accumulate(s, _load_block(inputs, at), _load_block(outputs, at))
     score = totals(s) * goal.gain
     store(address(scores), score)
-    store(address(pulls), goal.rates * (goal.labels - sigmoid(score)))
+    store(address(pulls), goal.rates * (from_bits(goal.label_bits) - sigmoid(score)))
     for pair in range(OUTPUTS):
         add_each_other(inputs[pair], outputs[pair], pointer(pulls)[pair], pointer(pulls)[pair], row_bytes)
 

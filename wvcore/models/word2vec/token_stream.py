@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wvcore.corpus.shards import Pack, Shard
-from wvcore.corpus.vocabulary.sampling import keep_table, subsample
+from wvcore.corpus.vocabulary.sampling import Thinned, keep_table, subsample
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.kernels.random import permute
 
@@ -66,12 +66,12 @@ class Reader:
         self._vocabulary, self._keep_probability = vocabulary, keep_probability
         self._table_of = functools.lru_cache(open_shards)(self._read_table)
 
-    def read(self, unit: Unit, order_seed: int, keep_seed: int) -> tuple[np.ndarray, np.ndarray]:
-        """(vocabulary ids, sentence bounds), with the sentences shuffled."""
+    def read(self, unit: Unit, order_seed: int, keep_seed: int, neighbours: bool = False) -> Thinned:
+        """The unit's sentences, shuffled."""
         fragments = unit.shard.group(unit.group, unit.groups)
         offsets = fragments.sentence_offsets()
         permute(order_seed, order := np.empty(len(offsets) - 1, np.int64))
-        return subsample(fragments.ids, offsets, order, self._table_of(unit.shard), keep_seed)
+        return subsample(fragments.ids, offsets, order, self._table_of(unit.shard), keep_seed, neighbours)
 
     def _read_table(self, shard: Shard) -> np.ndarray:
         return keep_table(self._vocabulary.ids_of(shard.words()["word"]), self._keep_probability)

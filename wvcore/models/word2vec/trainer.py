@@ -2,6 +2,7 @@
 
 import math
 import threading
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from wvcore.kernels.random import alias_table, draw, seeds
 from wvcore.kernels.rows import aligned_table, each_block
 from wvcore.models.word2vec.cbow import STRETCHES, WindowBatch, new_batch, stretch_length, train_cbow
 from wvcore.models.word2vec.hot_rows import View, hottest, leading, new_view, renumber
+from wvcore.models.word2vec.near import Near, near_table, near_uses, new_near
 from wvcore.models.word2vec.settings import WindowSettings
 from wvcore.models.word2vec.skipgram import train_skipgram
-from wvcore.models.word2vec.step import Pace
+from wvcore.models.word2vec.step import OUTPUTS, Pace
 from wvcore.models.word2vec.subwords import NO_SUBWORDS, compose_words, index_subwords, new_ring, ring_slots
 from wvcore.models.word2vec.targets import NOISE_USES, Targets, huffman_paths, noise_needed
 from wvcore.models.word2vec.token_stream import Order, Reader, Unit
@@ -25,6 +27,17 @@ _MEASURED_WINDOWS = 500  # in each unit
 _FINAL_RATE_SHARE = 1e-4
 _MOST_DECAY = 8.0  # stored values grow by e to this power
 _NO_ROWS = np.zeros(0, np.int32)
+
+
+class Workspace(NamedTuple):
+    """What one thread trains through."""
+
+    inputs: Inputs
+    outputs: View
+    near: Near
+    scratch: Scratch
+    batch: WindowBatch  # for CBOW
+    apart: Inputs  # for skip-gram
 
 
 def _uses(offsets: np.ndarray, rows: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
@@ -63,17 +76,22 @@ class WindowTrainer:
             "input": aligned_table(len(vocabulary) + len(self.buckets), settings.dim),
             "output": aligned_table(len(vocabulary), settings.dim),
         }
+        if near_words := settings.near_words(len(vocabulary)):
+            self.tables["near"] = near_table(near_words, settings.dim)
         negatives = settings.negatives if settings.loss == "negative" else 0
         paths = huffman_paths(vocabulary.counts[:1] if negatives else vocabulary.counts)
         self._targets = Targets(negatives, ceil_div(negatives, NOISE_USES), 2 * settings.window + 1, *paths)
 
         units, self._local = order.units(0), threading.local()
         self._threads = max(1, min(threads, len(units)))
-        self._hot_inputs, self._hot_outputs, self._shift = _NO_ROWS, _NO_ROWS, 0
+        self._hot_inputs, self._hot_outputs, self._hot_near, self._shift = _NO_ROWS, _NO_ROWS, _NO_ROWS, 0
         if self._threads > 1:
             kept = keep * vocabulary.counts
             windows = sum(unit.tokens for unit in units) * kept.sum() / vocabulary.counts.sum() * self.epochs
             self._choose_hot_rows(kept / kept.sum(), noise, windows / self._threads)
+            if near_words:
+                uses = near_uses(vocabulary.counts[:near_words] / vocabulary.counts.sum())
+                self._hot_near = leading(hottest(uses, windows / self._threads))
 
     def rounds(self, epoch: int) -> list[list[Unit]]:
         return [self._order.units(epoch)]
@@ -86,26 +104,27 @@ class WindowTrainer:
 
     def train(self, unit: Unit, turn: Turn) -> Loss:
         order_seed, keep_seed, noise_seed, window_seed = seeds(self._seed, turn.epoch, unit.number)
-        tokens, bounds = self._reader.read(unit, order_seed, keep_seed)
-        draw(self._noise_table, noise_seed, noise := np.empty(self.noise_draws(len(tokens)), np.int32))
-        return self.train_tokens(tokens, bounds, noise, turn, window_seed)
+        thinned = self._reader.read(unit, order_seed, keep_seed, "near" in self.tables)
+        draw(self._noise_table, noise_seed, noise := np.empty(self.noise_draws(len(thinned.tokens)), np.int32))
+        return self.train_text(Text(*thinned, noise), turn, window_seed)
 
     def noise_draws(self, tokens: int) -> int:
         if self.settings.averaged:
             return (stretch_length(tokens, self.settings.window) + 1) * self._targets.negatives
         return noise_needed(tokens, self._targets.fresh, self._targets.spacing)
 
-    def train_tokens(self, tokens: np.ndarray, bounds: np.ndarray, noise: np.ndarray, turn: Turn, seed: int) -> Loss:
-        settings, measure_every = self.settings, 1 + len(tokens) // _MEASURED_WINDOWS
+    def train_text(self, text: Text, turn: Turn, seed: int) -> Loss:
+        """The loss is the windows' alone, so that it can be compared between two values of `near_weight`."""
+        settings, measure_every = self.settings, 1 + len(text.tokens) // _MEASURED_WINDOWS
         first, last = self.pace(turn.start), self.pace(turn.stop)
         plan = Pass(settings.window, settings.shrink_windows, first, last, measure_every, 1 / self._threads, seed)
-        inputs, outputs, scratch, batch = self._workspace()
+        inputs, outputs, near, scratch, batch, apart = self._workspace()
         scratch.loss.fill(0)
         if settings.averaged:
-            stretch = stretch_length(len(tokens), settings.window)
-            train_cbow(Text(tokens, bounds, noise), plan, inputs, outputs, self._targets, scratch, batch, stretch)
+            stretch = stretch_length(len(text.tokens), settings.window)
+            train_cbow(text, plan, inputs, outputs, self._targets, near, scratch, batch, stretch)
         else:
-            train_skipgram(Text(tokens, bounds, noise), plan, inputs, outputs, self._targets, scratch)
+            train_skipgram(text, plan, inputs, outputs, self._targets, near, scratch, apart)
         total, predictions, terms = (measure_every * amount for amount in scratch.loss.tolist())
         return Loss(total, predictions, terms * math.log(2))
 
@@ -129,7 +148,7 @@ class WindowTrainer:
         each_block(compose, len(vectors), self._threads)
         return vectors
 
-    def _workspace(self) -> tuple[Inputs, View, Scratch, WindowBatch]:
+    def _workspace(self) -> Workspace:
         """Scratch space, made once a thread. Allocating it for each unit would hold the interpreter lock."""
         if not hasattr(self._local, "workspace"):
             window, dim = self.settings.window, self.settings.dim
@@ -137,7 +156,10 @@ class WindowTrainer:
             view = new_view(self.tables["input"], self._hot_inputs, self._shift)
             inputs = Inputs(view, self._subwords, new_ring(slots, dim, self._most_parts))
             outputs = new_view(self.tables["output"], self._hot_outputs, 0)
-            self._local.workspace = inputs, outputs, new_scratch(window, self.settings.negatives, dim), new_batch(dim)
+            sides = new_view(self.tables.get("near", near_table(0, dim)), self._hot_near, 0)
+            near, scratch = new_near(self.settings.near, sides), new_scratch(window, self.settings.negatives, dim)
+            apart = inputs._replace(ring=new_ring(ring_slots(0, OUTPUTS), dim, self._most_parts))
+            self._local.workspace = Workspace(inputs, outputs, near, scratch, new_batch(dim), apart)
         return self._local.workspace
 
     def _choose_hot_rows(self, frequencies: np.ndarray, noise: np.ndarray, windows: float) -> None:

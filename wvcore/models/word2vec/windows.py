@@ -28,6 +28,7 @@ class Pass(NamedTuple):
 class Text(NamedTuple):
     tokens: np.ndarray
     bounds: np.ndarray  # of the sentences, which no window crosses
+    neighbours: np.ndarray  # int32 [tokens, 2]: the ids on each side before subsampling; empty with no near head
     noise: np.ndarray  # int32 word ids, drawn for these tokens
 
 
@@ -90,14 +91,20 @@ def sentence_of(text: Text, position: int, earlier: int) -> int:
 
 
 @inlined
+def input_row(inputs: Inputs, text: Text, position: int) -> int:
+    """The address of the row that stands for a position within the window."""
+    if len(inputs.subwords.rows):
+        return slot_of(inputs.ring, position)
+    return row_of(inputs.table, pointer(text.tokens)[position])
+
+
+@inlined
 def list_contexts(inputs: Inputs, text: Text, sentence: int, position: int, reach: int, rows: np.ndarray) -> int:
     """Put the context rows' addresses in `rows`, and return their number."""
     first = max(position - reach, pointer(text.bounds)[sentence])
     count = min(position + reach + 1, pointer(text.bounds)[sentence + 1]) - first - 1
-    composed = len(inputs.subwords.rows) > 0
     for index in range(count):
-        other = first + index + (first + index >= position)
-        rows[index] = slot_of(inputs.ring, other) if composed else row_of(inputs.table, pointer(text.tokens)[other])
+        rows[index] = input_row(inputs, text, first + index + (first + index >= position))
     return count
 
 

@@ -68,18 +68,22 @@ def test_a_very_long_run_does_not_decay_out_of_range():
 @pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
 def test_published_vectors_are_the_stated_mix(kind, tmp_path):
     lines = Planted(tokens=10_000, zipf=True).lines
-    word, centered, half, whole = (
+    word, centered, half, default, whole = (
         wvcore.train(lines, kind, dim=8, epochs=2, threads=1, vectors=mix)
-        for mix in ("word", "centered", "half", "sum")
+        for mix in ("word", "centered", "half", "centered-half", "sum")
     )
-    mean, context = np.average(word.matrix, 0, word.model.counts**0.5), word.model.state["context"]
+    roots, context = word.model.counts**0.5, word.model.state["context"]
+    mean = np.average(word.matrix, 0, roots)
     np.testing.assert_allclose(centered.matrix, word.matrix - mean, atol=1e-5)
     np.testing.assert_allclose(centered.model.trained_words(slice(None)), word.matrix, atol=1e-5)
     np.testing.assert_allclose(half.matrix, word.matrix + context / 2, atol=1e-5)
+    np.testing.assert_allclose(default.matrix, half.matrix - np.average(half.matrix, 0, roots), atol=1e-5)
+    np.testing.assert_allclose(default.model.trained_words(slice(None)), word.matrix, atol=1e-5)
     np.testing.assert_allclose(whole.matrix, word.matrix + context, atol=1e-5)
     if kind == "fasttext":
         np.testing.assert_allclose(centered.model.ngrams.matrix, word.model.ngrams.matrix - mean, atol=1e-5)
-        export(centered.model, Location.of(tmp_path / "word.bin"), ExportOptions(format="fasttext", vectors="word"))
+        np.testing.assert_allclose(default.model.ngrams.matrix, centered.model.ngrams.matrix, atol=1e-5)
+        export(default.model, Location.of(tmp_path / "word.bin"), ExportOptions(format="fasttext", vectors="word"))
         exported = wvcore.load(tmp_path / "word.bin")
         for query in word.words[0], word.words[0] + "s":
             np.testing.assert_allclose(exported[query], word[query], atol=1e-4)
@@ -98,6 +102,15 @@ def test_default_subsampling_spares_a_flat_vocabulary(corpus):
     vectors = wvcore.train(corpus.lines, dim=32)
     assert vectors.model.manifest["training"]["kept_share"] > 0.98
     assert corpus.precision(vectors.words, vectors.matrix) > 0.95
+
+
+@pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
+@pytest.mark.parametrize("padding", [45, 400])
+def test_padding_that_floods_the_text_is_thinned(kind, padding):
+    corpus = Planted(tokens=60_000, line=20)
+    vectors = wvcore.train([line + ["null"] * padding for line in corpus.lines], kind, dim=32)
+    assert vectors.words[0] == "null"
+    assert corpus.precision(vectors.words[1:], vectors.matrix[1:]) > 0.95
 
 
 def test_every_part_of_one_long_line_is_trained():

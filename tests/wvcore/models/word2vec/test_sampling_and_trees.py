@@ -27,7 +27,38 @@ def test_probabilities_by_hand():
 
 
 def test_default_sample_is_at_its_floor_on_a_large_zipf_corpus():
-    assert default_sample(10**7 // np.arange(1, 100_000)) == 3e-5
+    counts = 10**7 // np.arange(1, 1_000_000)
+    assert default_sample(counts) * counts.sum() == pytest.approx(2e-5 * counts[100:].sum())
+
+
+SHAPES = {
+    "Zipf": 10**6 // np.arange(1, 50_000),
+    "steep": 10**7 // np.arange(1, 3000) ** 2,
+    "shallow": (10**5 / np.arange(1, 20_000) ** 0.4).astype(int),
+    "flat": np.full(5000, 2000),
+    "flat and tiny": np.full(30, 50_000),
+    "all rare": np.full(10_000, 6),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("floods", "share"), [(1, 0.7), (1, 0.95), (3, 0.9), (12, 0.8)])
+def test_default_sample_thins_a_flood_and_treats_the_rest_as_without_it(shape, floods, share):
+    clean = SHAPES[shape]
+    flooded = np.sort(np.append(np.full(floods, int(clean.sum() * share / (1 - share) / floods)), clean))[::-1]
+    alone, kept = (counts * keep_probability(counts, default_sample(counts)) for counts in (clean, flooded))
+    is_flood = flooded == int(clean.sum() * share / (1 - share) / floods)
+    assert kept[~is_flood].sum() == pytest.approx(alone.sum(), rel=0.1)
+    assert kept[is_flood].sum() < 0.3 * flooded[is_flood].sum()
+    assert alone[-1] == pytest.approx(clean[-1])
+
+
+def test_neighbours_are_those_before_thinning():
+    ids, offsets = np.array([0, 1, 2, 3, 2, 2, 3], np.int32), np.array([0, 5, 6, 7])
+    table = keep_table(np.array([1, -1, 2, 0]), np.array([1e-12, 1, 1]))
+    thinned = subsample(ids, offsets, np.array([1, 2, 0]), table, 3, neighbours=True)
+    assert (thinned.tokens.tolist(), thinned.bounds.tolist()) == ([2, 1, 2, 2], [0, 1, 1, 4])
+    assert thinned.neighbours.tolist() == [[-2, -2], [-2, -1], [-1, 0], [0, -2]]
 
 
 @pytest.mark.parametrize("power", [0.75, 0, -0.5])
@@ -41,7 +72,7 @@ def test_noise_follows_its_distribution(power):
 def test_subsampling_follows_its_probabilities_and_drops_rare_words():
     ids, offsets = np.tile(np.arange(4, dtype=np.int32), 100_000), np.array([0, 4, 400_000])
     table = keep_table(np.array([2, -1, 0, 1]), np.array([0.05, 0.5, 1.0]))
-    tokens, bounds = subsample(ids, offsets, np.array([1, 0]), table, 3)
+    tokens, bounds, _ = subsample(ids, offsets, np.array([1, 0]), table, 3)
     np.testing.assert_allclose(np.bincount(tokens) / 100_000, [0.05, 0.5, 1], atol=0.004)
     assert tokens[bounds[1]] == 2 and 1 <= bounds[2] - bounds[1] <= 3
 
@@ -96,7 +127,7 @@ def test_long_units_read_every_line_once(tmp_path, monkeypatch):
 
     reader = stream.Reader(Vocabulary(pa.array(words), np.ones(800, np.int64)), np.ones(800), 2)
     read = [reader.read(unit, 1, 2) for unit in units]
-    seen = [line.tolist() for tokens, bounds in read for line in np.split(tokens, bounds[1:-1])]
+    seen = [line.tolist() for tokens, bounds, _ in read for line in np.split(tokens, bounds[1:-1])]
     assert sorted(seen) == [[at, at + 1] for at in range(0, 800, 2)] != seen
 
 

@@ -18,6 +18,7 @@ from wvcore.models.word2vec.step import INPUTS, MAX_PULL, OUTPUTS
 from wvcore.models.word2vec.subwords import MAX_SHARES
 from wvcore.models.word2vec.targets import NOISE_USES, huffman_paths
 from wvcore.models.word2vec.trainer import WindowTrainer
+from wvcore.models.word2vec.windows import Text
 from wvcore.run.run_file import model_settings
 from wvcore.training.loop import Turn
 
@@ -45,8 +46,9 @@ class OneUnit:
 class Twin:
     """One step after another, in float64, with a fixed window size and rate."""
 
-    def __init__(self, settings, inputs, outputs, buckets):
+    def __init__(self, settings, inputs, outputs, near, buckets):
         self.settings, self.inputs, self.outputs, self.loss = settings, inputs.astype(float), outputs.astype(float), 0
+        self.near, self.near_loss = near.astype(float), 0
         self.rate = settings.learning_rate * settings.step_per_rate
         row_of = {bucket: len(WORDS) + row for row, bucket in enumerate(buckets)}
         if settings.kind == "fasttext":
@@ -71,14 +73,15 @@ class Twin:
                 np.add.at(self.outputs, some_targets, np.outer(row_pulls, table[row]))
                 table[row] += row_pulls @ c
 
-    def train(self, tokens, bounds, noise):
+    def train(self, text):
+        tokens, bounds, _, noise = text
         window, composed = self.settings.window, self.settings.kind == "fasttext"
         length = stretch_length(len(tokens), window) if self.settings.averaged else len(tokens)
         stretches = [range(len(tokens))[start : start + length] for start in range(0, len(tokens), length)]
         # A position near the end of a stretch has a slot in the next one too.
         slots, opened = np.zeros((len(stretches) * len(tokens), self.inputs.shape[1])), {}
         for step in range(-2 * window, length + 2 * window + 1):
-            windows = []
+            windows, centres = [], []
             for number, stretch in enumerate(stretches):
                 position, first_slot = stretch.start + step, number * len(tokens)
                 needed = range(max(stretch.start - window, 0), min(stretch.stop + window, len(tokens)))
@@ -88,13 +91,47 @@ class Twin:
                     self.open(slots, opened, first_slot + position + window, tokens[position + window])
                 if position not in stretch:
                     continue
+                centres.append((position, first_slot + position if composed else tokens[position]))
                 line = np.searchsorted(bounds, position, side="right")
                 reach = range(max(position - window, bounds[line - 1]), min(position + window + 1, bounds[line]))
                 if context := [other for other in reach if other != position]:
                     windows.append((tokens[position], np.add(context, first_slot) if composed else tokens[context]))
-            if windows:
-                train = self.cbow if self.settings.averaged else self.skipgram
-                train(slots if composed else self.inputs, windows, step, noise)
+            table = slots if composed else self.inputs
+            means = np.array([table[rows].mean(axis=0) for _, rows in windows])
+            if self.settings.averaged:
+                self.near_head(table, centres, text)
+            elif centres and step % 6 == 0:
+                self.near_head_apart(range(step // 6, len(tokens), -(-len(tokens) // 6)), text)
+            if windows and self.settings.averaged:
+                self.cbow(table, windows, means, step, noise)
+            elif windows:
+                self.skipgram(table, windows, step, noise)
+
+    def near_head(self, table, centres, text):
+        """Ids -2 and -1 are a line's end and a rare word. So is any id past the table's end."""
+        centres = [(position, row) for position, row in centres if text.neighbours[position].tolist() != [-2, -2]]
+        if len(centres) < 2 or not self.settings.near:
+            return
+        positions, rows = map(list, zip(*centres, strict=True))
+        ids = text.neighbours[positions]
+        sides = 2 * (2 + np.where(ids < len(self.near) // 2 - 2, ids, -1)) + [0, 1]
+        surrounds, labels = self.near[sides].mean(axis=1), np.eye(len(rows))
+        self.near_loss += self.settings.near * loss(table[rows], surrounds, labels)
+        g = self.rate * self.settings.near * pulls(table[rows], surrounds, labels)
+        g *= MAX_PULL / np.maximum(abs(g.sum(axis=0)), MAX_PULL)
+        for row, row_pulls in zip(rows, g, strict=True):
+            np.add.at(self.near, sides, np.outer(row_pulls, table[row])[:, None] / 2)
+            table[row] += row_pulls @ surrounds
+
+    def near_head_apart(self, positions, text):
+        if self.settings.kind != "fasttext":
+            return self.near_head(self.inputs, [(position, text.tokens[position]) for position in positions], text)
+        slots, opened = np.zeros((6, self.inputs.shape[1])), {}
+        for slot, position in enumerate(positions):
+            self.open(slots, opened, slot, text.tokens[position])
+        self.near_head(slots, [(position, slot) for slot, position in enumerate(positions)], text)
+        for slot in range(len(positions)):
+            self.close(slots, opened, slot)
 
     def skipgram(self, table, windows, position, noise):
         [(word, rows)], spacing = windows, 2 * self.settings.window + 1
@@ -106,8 +143,7 @@ class Twin:
                 labels.append(0)
         self.predict(table, rows, np.array(targets), np.array(labels))
 
-    def cbow(self, table, windows, step, noise):
-        means = np.array([table[rows].mean(axis=0) for _, rows in windows])
+    def cbow(self, table, windows, means, step, noise):
         moved, paths = means.copy(), [list(zip(*self.own_targets(word), strict=True)) for word, _ in windows]
         for depth in range(max(map(len, paths))):
             pairs = [(moved[window], *path[depth]) for window, path in enumerate(paths) if depth < len(path)]
@@ -140,29 +176,36 @@ class Twin:
     "options",
     [
         {"dim": 100, "window": 5, "negatives": 5},
+        {"dim": 100, "window": 5, "negatives": 5, "near_weight": 0},
         {"dim": 1, "window": 1, "negatives": 1},
         {"dim": 17, "window": 12, "negatives": 14, "learning_rate": 0.2},
-        {"dim": 40, "window": 3, "loss": "hierarchical"},
+        {"dim": 40, "window": 7, "loss": "hierarchical"},
     ],
     ids=str,
 )
-def test_kernel_equals_its_twin(model, options):
+def test_kernel_equals_its_twin(model, options, monkeypatch):
+    monkeypatch.setattr("wvcore.models.word2vec.settings._NEAR_WORDS", 9)
     settings = model_settings("sgns", {"shrink_windows": False, "learning_rate": 0.05} | model | options)
     random, uniform = np.random.default_rng(0), np.ones(len(WORDS))
     trainer = WindowTrainer(settings, Vocabulary(pa.array(WORDS), COUNTS), (uniform, uniform), OneUnit(), 1)
-    inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
-    for table in inputs, outputs:
+    tables = {"near": np.zeros((0, settings.dim))} | trainer.tables
+    inputs, outputs, near = (tables[name][:, : settings.dim] for name in ("input", "output", "near"))
+    for table in inputs, outputs, near:
         table[:] = random.normal(0, settings.dim**-0.25, table.shape)
     tokens, bounds = random.integers(len(WORDS), size=70, dtype=np.int32), np.array([0, 1, 1, 4, 45, 70])
     noise = random.integers(len(WORDS), size=trainer.noise_draws(70), dtype=np.int32)
+    neighbours = random.integers(-2, len(WORDS), size=(70, 2), dtype=np.int32)
+    neighbours[[0, 33]] = -2
 
-    twin, before = Twin(settings, inputs, outputs, trainer.buckets), inputs.copy()
-    twin.train(tokens, bounds, noise)
-    measured = trainer.train_tokens(tokens, bounds, noise, Turn(0, 0.0, 0.0), 0)
+    twin, before = Twin(settings, inputs, outputs, near, trainer.buckets), inputs.copy()
+    twin.train(text := Text(tokens, bounds, neighbours, noise))
+    measured = trainer.train_text(text, Turn(0, 0.0, 0.0), 0)
 
     assert abs(inputs - before).max() > 0.01
     np.testing.assert_allclose(inputs, twin.inputs, rtol=1e-3, atol=1e-3)
     np.testing.assert_allclose(outputs, twin.outputs, atol=1e-3)
+    np.testing.assert_allclose(near, twin.near, atol=1e-3)
+    assert (twin.near_loss > 0) == ("near_weight" not in options)
     assert measured.total == pytest.approx(twin.loss, rel=1e-3)
     assert not any(table[:, settings.dim :].any() for table in trainer.tables.values())
 
@@ -170,7 +213,8 @@ def test_kernel_equals_its_twin(model, options):
 @pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
 def test_stored_rows_stand_for_decayed_ones(kind):
     """Halfway, the rate has summed to 3/8 of epochs times its start: the decay so far is exp(-3/8 * 4 * 0.05 * 10)."""
-    scale, tokens, bounds = np.exp(-0.75), np.arange(12, dtype=np.int32), np.array([0, 12])
+    scale, tokens, bounds = np.exp(-0.75), np.arange(60, dtype=np.int32) % 12, np.array([0, 60])
+    neighbours = np.column_stack([np.roll(tokens, 1), np.roll(tokens, -1)])
 
     def trained(weight_decay, stored_per_true):
         settings = model_settings(kind, {"dim": 16, "epochs": 4, "learning_rate": 0.05, "weight_decay": weight_decay})
@@ -178,8 +222,8 @@ def test_stored_rows_stand_for_decayed_ones(kind):
         random = np.random.default_rng(0)
         for table in trainer.tables.values():
             table[:] = random.normal(0, 0.5, table.shape) * stored_per_true
-        noise = random.integers(12, size=trainer.noise_draws(12), dtype=np.int32)
-        trainer.train_tokens(tokens, bounds, noise, Turn(1, 0.5, 0.5), 0)
+        noise = random.integers(12, size=trainer.noise_draws(60), dtype=np.int32)
+        trainer.train_text(Text(tokens, bounds, neighbours, noise), Turn(1, 0.5, 0.5), 0)
         return np.vstack(list(trainer.tables.values())) / stored_per_true
 
     np.testing.assert_allclose(trained(10, 1 / scale), trained(0, 1), atol=1e-4)
@@ -188,30 +232,38 @@ def test_stored_rows_stand_for_decayed_ones(kind):
 
 @pytest.mark.parametrize("kind", ["sgns", "cbow", "fasttext"])
 @pytest.mark.parametrize("objective", ["negative", "hierarchical"])
-def test_twin_descends_the_gradient(kind, objective):
+def test_twin_descends_the_gradient(kind, objective, monkeypatch):
     """At a tiny rate, the change in every row is minus the rate times the summed loss's slope."""
+    monkeypatch.setitem(globals(), "MAX_SHARES", 100)
     rate, random = 1e-7, np.random.default_rng(1)
     options = {"kind": kind, "dim": 3, "window": 2, "negatives": 3, "loss": objective, "learning_rate": rate}
     settings = model_settings("model", options | ({"architecture": "skipgram"} if kind == "fasttext" else {}))
-    tokens, bounds, noise = np.array([3, 9, 5]), np.array([0, 3]), random.integers(len(WORDS), size=40)
+    # Seven tokens are the fewest that give the near head a batch. CBOW's second stretch starts at the last.
+    tokens, neighbours = np.array([3, 9, 5, 3, 9, 9, 5]), random.integers(-1, len(WORDS), size=(7, 2))
+    text = Text(tokens, np.array([0, 7]), neighbours, random.integers(len(WORDS), size=40))
     buckets = sorted({bucket for word in WORDS for bucket in ft_ngram_hashes(word, 3, 6, 2_000_000)})
-    tables = [random.normal(size=(len(WORDS) + len(buckets), 3)), random.normal(size=(len(WORDS), 3))]
+    tables = [random.normal(size=(rows, 3)) for rows in (len(WORDS) + len(buckets), len(WORDS), 2 * len(WORDS) + 4)]
 
-    def trained(inputs, outputs, settings=settings):
-        twin = Twin(settings, inputs, outputs, buckets)
-        twin.train(tokens, bounds, noise)
+    def trained(inputs, outputs, near, settings=settings):
+        twin = Twin(settings, inputs, outputs, near, buckets)
+        twin.train(text)
         return twin
+
+    def whole_loss(tables):
+        twin = trained(*tables, frozen)
+        assert twin.near_loss > 0
+        return twin.loss + twin.near_loss
 
     twin, frozen = trained(*tables), settings.model_copy(update={"learning_rate": 0})
     # fastText gives each of a word's rows the gradient of their mean, undivided.
     parts = [twin.parts[word] if kind == "fasttext" else [word] for word in tokens]
     checked = [(0, row, len(rows)) for rows in parts for row in rows] + [(1, row, 1) for row in range(len(WORDS))]
-    for side, row, scale in checked:
+    for side, row, scale in {*checked, *((2, row, 1) for row in range(len(tables[2])))}:
         nudged = [[table.copy() for table in tables] for _ in range(2)]
         nudged[0][side][row, 0] += 1e-5
         nudged[1][side][row, 0] -= 1e-5
-        slope = (trained(*nudged[0], frozen).loss - trained(*nudged[1], frozen).loss) / 2e-5
-        change = (twin.inputs, twin.outputs)[side][row, 0] - tables[side][row, 0]
+        slope = (whole_loss(nudged[0]) - whole_loss(nudged[1])) / 2e-5
+        change = (twin.inputs, twin.outputs, twin.near)[side][row, 0] - tables[side][row, 0]
         assert change / twin.rate == pytest.approx(-slope * scale, abs=1e-4)
 
 

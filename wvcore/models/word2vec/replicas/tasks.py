@@ -98,8 +98,9 @@ def merge_slice(round_: Round, number: int, blocks: Iterator[Block]) -> list[flo
     """Write one slice of the next model, and return the round's loss. A fixed order of adding gives fixed bytes."""
     part, ordered = round_.slices[number], sorted(blocks, key=lambda block: block.replica)
     changes, values = [block.changes for block in ordered], part.read(round_.before)
+    rate = round_.rate * (round_.settings.near if part.table == "near" else 1)
     # BLAS rounds differently on several threads, and its limit is the whole process's.
     with _BLAS, threadpool_limits(1, "blas"):
-        values += merged_moves(changes, len(values), part.dim, round_.rate, round_.excess)
+        values += merged_moves(changes, len(values), part.dim, rate, round_.excess)
     part.write(round_.after, values)
     return np.array([block.loss for block in ordered]).sum(axis=0).tolist()
