@@ -15,7 +15,7 @@ from benchmarks.table.processes import Crashed
 from pipelines.flows.orchestrator import prepare_environment
 from wvcore.core.machine import usable_cpus
 
-SECTIONS = {
+SPEEDS = {
     "training": training.alone,
     "settings": training.across_settings,
     "interfaces": training.across_interfaces,
@@ -23,9 +23,8 @@ SECTIONS = {
     "counting": counting.rows,
     "queries": queries.rows,
     "files": files.rows,
-    "defaults": defaults.rows,
-    "kernels": lambda bench: [],
 }
+SECTIONS = [*SPEEDS, "defaults", "kernels"]
 
 
 def parse() -> argparse.Namespace:
@@ -34,14 +33,14 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--english", type=Path, required=True, help="raw text, a paragraph a line: a file or a folder")
     parser.add_argument("--german", type=Path, help="the same in another language")
     parser.add_argument("--sets", type=Path, nargs="+", required=True, help="English analogies, then similarity sets")
-    parser.add_argument("--held-out", type=Path, nargs="*", default=[], help="English sets that chose no default")
-    parser.add_argument("--german-sets", type=Path, nargs="*", default=[])
+    parser.add_argument("--tasks", type=Path, help="for the defaults: a folder of English sets for each kind of task")
+    parser.add_argument("--german-tasks", type=Path, help="the same for the other language")
     parser.add_argument("--fasttext", type=Path, help="the fastText tool")
     parser.add_argument("--ft-mod", type=Path, help="FT-Submit's ft-mod")
     parser.add_argument("--pword2vec", type=Path, help="Intel's pWord2Vec")
     parser.add_argument("--stanford", type=Path, help="the folder of GloVe's vocab_count, cooccur, shuffle and glove")
     parser.add_argument("--threads", type=int, default=usable_cpus())
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--page", type=Path, help="put the tables between this page's markers, and the plot beside it")
     options = parser.parse_args()
     for name, value in vars(options).items():
@@ -50,17 +49,21 @@ def parse() -> argparse.Namespace:
             parser.error(f"{missing[0]} does not exist")
         if paths:
             setattr(options, name, [path.resolve() for path in paths] if isinstance(value, list) else value.resolve())
-    if options.page and set(options.only) != set(SECTIONS):
-        parser.error("--page needs the whole table, so leave out --only")
+    if "defaults" in options.only and not options.tasks:
+        parser.error("the defaults need --tasks")
     return options
 
 
 def main() -> None:
     prepare_environment()
     bench = Bench(options := parse())
-    tables = {"speed": page.speed([row for name in options.only for row in SECTIONS[name](bench)])}
+    tables, speeds = {}, [name for name in options.only if name in SPEEDS]
+    if options.page and 0 < len(set(speeds)) < len(SPEEDS):
+        raise SystemExit(f"--page needs all of the speed table or none: {', '.join(SPEEDS)}.")
+    if speeds:
+        tables["speed"] = page.speed([row for name in speeds for row in SPEEDS[name](bench)])
     if "defaults" in options.only:
-        tables["defaults"] = defaults.table(bench)
+        tables |= {"defaults": defaults.tables(bench), "steadiness": defaults.steadiness(bench)}
         page.plot(defaults.points(bench), (options.page.parent if options.page else options.work) / "performance.svg")
     if "kernels" in options.only:
         tables["kernels"] = kernels.table(bench)

@@ -19,6 +19,7 @@ NAMES = {
     "german": "German",
     "base": "17M tokens",
     "short": "4M tokens",
+    "million": "1M tokens",
     "small": "100 KB",
     "triples": "three-token lines",
     "line": "one line",
@@ -80,6 +81,9 @@ class Corpora:
 
     def _short(self) -> Lines:
         return _first(self._lines("full"), SHORT_TOKENS)
+
+    def _three(self) -> Lines:
+        return _first(self._lines("full"), 3 * MILLION)
 
     def _million(self) -> Lines:
         return _first(self._lines("full"), MILLION)

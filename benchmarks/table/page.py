@@ -8,13 +8,11 @@ from typing import NamedTuple
 from benchmarks.table.bench import Row
 
 
-class Series(NamedTuple):
-    """Points are (seconds, score)."""
-
-    kind: str
-    ours: list[tuple[float, float]]
-    peer: str | None
-    theirs: tuple[float, float] | None
+class Point(NamedTuple):
+    label: str
+    seconds: float
+    score: float
+    is_ours: bool
 
 
 def figure(number: float) -> str:
@@ -44,20 +42,15 @@ def fill(page: Path, tables: dict[str, str]) -> None:
     page.write_text(text)
 
 
-def plot(all_series: Iterable[Series], file: Path) -> None:
+def plot(points: Iterable[Point], file: Path) -> None:
     import matplotlib
     from matplotlib.figure import Figure
 
     picture = Figure((7.5, 4.5), layout="constrained")
     axes = picture.subplots()
-    for number, series in enumerate(all_series):
-        labelled = [(f"wvcore {series.kind}", series.ours[-1])]
-        axes.plot(*zip(*series.ours, strict=True), "o-", color=f"C{number}")
-        if series.theirs:
-            labelled.append((f"{series.peer} {series.kind}", series.theirs))
-            axes.plot(*series.theirs, "s", color=f"C{number}", markerfacecolor="none")
-        for label, place in labelled:
-            axes.annotate(label, place, (6, -3), textcoords="offset points", color=f"C{number}", fontsize=9)
+    for label, seconds, score, is_ours in points:
+        axes.plot(seconds, score, "oC0" if is_ours else "sC7")
+        axes.annotate(label, (seconds, score), (6, -3), textcoords="offset points", fontsize=9)
     axes.set(xscale="log", xlabel="Seconds, start-up included", ylabel="Mean score")
     axes.set_xlim(10, 3 * axes.get_xlim()[1])
     axes.xaxis.set_major_formatter("{x:,.0f}")

@@ -46,7 +46,7 @@ def pword2vec(binary: Path, corpus: Path, model: dict, threads: int, folder: Pat
 def fasttext(binary: Path, corpus: Path, model: dict, threads: int, folder: Path, **more: str) -> dict:
     options = _renamed(model, dim="dim", window="ws", negatives="neg", epochs="epoch", learning_rate="lr", sample="t")
     options |= {"thread": threads, **more}
-    command = [binary, "skipgram", "-input", corpus, "-output", "vectors"]
+    command = [binary, model.get("architecture", "skipgram"), "-input", corpus, "-output", "vectors"]
     idle = run([*command, *_flags(options | {"epoch": 0})], folder)["seconds"]
     (folder / "vectors.bin").unlink(missing_ok=True)
     whole = run([*command, *_flags(options)], folder)

@@ -99,7 +99,7 @@ def _subsample(
             if len(into.neighbours):
                 neighbours[2 * kept], left = left, word
                 neighbours[2 * kept + 1] = _word_at(ids, table, position + 1) if position + 1 < stop else LINE_END
-            kept += (word >= 0) & (np.uint32(random_bits(seed, position)) <= threshold)
+            kept += int((word >= 0) & (np.uint32(random_bits(seed, position)) <= threshold))
         into.bounds[index + 1] = kept
 
 

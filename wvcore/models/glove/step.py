@@ -92,7 +92,7 @@ def _step_coordinates(
 
 @inlined
 def _step_pair(
-    words: Side, contexts: Side, i: int, j: int, target: float, weight: float, rates: Rates, dim: int
+    words: Side, contexts: Side, i: int, j: int, target: float, weight: np.float32, rates: Rates, dim: int
 ) -> float:
     """Returns the pair's loss."""
     row_bytes, rate, pace = 4 * words.vectors.shape[1], np.float32(rates.rate), np.float32(rates.pace)

@@ -125,7 +125,8 @@ class Twin:
 
     def near_head_apart(self, positions, text):
         if self.settings.kind != "fasttext":
-            return self.near_head(self.inputs, [(position, text.tokens[position]) for position in positions], text)
+            self.near_head(self.inputs, [(position, text.tokens[position]) for position in positions], text)
+            return
         slots, opened = np.zeros((6, self.inputs.shape[1])), {}
         for slot, position in enumerate(positions):
             self.open(slots, opened, slot, text.tokens[position])
