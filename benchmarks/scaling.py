@@ -66,9 +66,10 @@ def size(folder):
 
 def measure(runner, corpus, out, options, label):
     epochs = [f"models.{kind}.epochs=1" for kind in options.models if kind != "svd"]
-    usual = ["negatives=5", "window=5", "sample=5e-5"]
+    usual = ["negatives=5", "window=5", "sample=5e-5", "near_weight=0", "vectors=centered"]
     windows = [f"models.{kind}.{key}" for kind in options.models if kind not in ("glove", "svd") for key in usual]
     windows += ["models.fasttext.architecture=skipgram"] * ("fasttext" in options.models)
+    windows += ["models.glove.chance_weight=0"] * ("glove" in options.models)
     overrides = ["tokenizer.kind=whitespace", *epochs, *windows, *options.set]
     for stage in plan_run(load_settings(None, [str(corpus)], str(out), options.models, overrides)).stages:
         if stage.name.startswith("publish") or stage.done():

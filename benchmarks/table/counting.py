@@ -134,7 +134,7 @@ def _pairs(bench: Bench, folder: Path) -> list[Row]:
 
 def _distributed(bench: Bench, folder: Path) -> list[Row]:
     """MLlib has only skip-gram with hierarchical softmax and no subsampling. Our replicas need more epochs."""
-    model = {"window": 5, "epochs": 3, "loss": "hierarchical", "sample": 0, "distributed": True}
+    model = {"window": 5, "epochs": 3, "loss": "hierarchical", "sample": 0, "near_weight": 0, "distributed": True}
     with SparkRunner(threads=bench.threads) as runner:
         for corpus in "million", "short":
             trained = _planned(bench.corpora[corpus], folder, replicas=mllib.PARTITIONS, **model)

@@ -31,7 +31,3 @@ def rows(bench: Bench) -> Iterator[Row]:
     )
     yield Row("`sgns`, 100 KB, defaults: wv run", tiny["seconds"], "empty Prefect and Spark tasks", floor["seconds"])
     yield from bench.side_by_side("help", helping)
-    for kind in "sgns", "cbow":
-        mine, theirs = bench.ours("Python", "million", {"kind": kind}), bench.peer("gensim", "million", {"kind": kind})
-        job = f"`{kind}`, 1M tokens, defaults: Python"
-        yield Row(job, mine["seconds"], "gensim", theirs["seconds"], bench.scores(mine, theirs))

@@ -1,4 +1,4 @@
-"""Training at the usual settings for comparing these tools. Our weight decay and `vectors` keep their defaults."""
+"""Training at the usual settings for comparing these tools."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,11 +14,12 @@ USUAL = {
     "fasttext": _WINDOWS | {"kind": "fasttext", "epochs": 2},
     "glove": {"kind": "glove", "dim": 100, "window": 10, "x_max": 10, "epochs": 2, "learning_rate": 0.05},
 }
-# Where wvcore's defaults differ from what the peers always do.
+# Settings that the peers lack. The loss is theirs, except for weight decay.
+_TEXTBOOK = {"noise_power": 0.75, "near_weight": 0, "weight_decay": 6, "vectors": "centered"}
 AS_PEERS = {
-    "sgns": {"noise_power": 0.75, "near_weight": 0},
-    "cbow": {"noise_power": 0.75, "near_weight": 0},
-    "fasttext": {"noise_power": 0.5, "near_weight": 0, "architecture": "skipgram"},
+    "sgns": _TEXTBOOK,
+    "cbow": _TEXTBOOK | {"vectors": "sum"},
+    "fasttext": _TEXTBOOK | {"noise_power": 0.5, "architecture": "skipgram"},
     "glove": {"decay": False, "chance_weight": 0},
 }
 _FASTEST_FIRST = {

@@ -83,11 +83,20 @@ def test_an_upgrade_redoes_only_what_the_changelog_says(out, name):
     assert "train:svd" not in redone and summary.exit_status == 0
 
 
-def test_a_schedule_that_meets_new_defaults_retrains_and_only_that_night_passes_uncompared(out):
+def test_a_schedule_that_meets_new_defaults_retrains_and_only_that_night_passes_uncompared(out, wv):
     gates = {"min_cosine": 0.999, "min_neighbor_overlap": 0.99}
     outcome = run("second night", out, gates=gates).outcomes["nightly"]
     assert outcome.promoted and manifest(outcome.version)["training"]["method"] == "retrain"
     assert run("second night", out, gates=gates, seed=9).exit_status == 3
+    assert wv("promote", out / "models/nightly/v0002").status == 0
+    assert "gates.min_cosine" in run("second night", out, gates=gates, seed=10).outcomes["nightly"].held_back_for[-1]
+
+
+def test_words_that_are_kept_from_it_stand_beside_vectors_of_their_own_form(out):
+    models = run_file("second night", out)["models"]
+    models["nightly"]["keep_vocabulary"] = True
+    made = manifest(run("second night", out, models=models).outcomes["nightly"].version)
+    assert (made["training"]["method"], made["settings"]["vectors"]) == ("retrain", "centered")
 
 
 @pytest.mark.parametrize("name", ["five", "first night", "bpe", "selected", "events"])
@@ -106,10 +115,6 @@ def test_the_settings_in_the_changelog_give_the_released_vectors(out, tmp_path, 
         assert ours.words == theirs.words
         # Processors round differently, and may flip a singular vector. Inner products hide both.
         np.testing.assert_allclose(ours.matrix @ ours.matrix.T, theirs.matrix @ theirs.matrix.T, rtol=0.01, atol=0.002)
-
-
-def test_a_held_back_version_is_not_what_an_upgrade_promotes(out):
-    assert run("held back", out).outcomes["cbow"].version.name == "v0003"
 
 
 def test_a_killed_run_is_finished(out):

@@ -22,7 +22,7 @@ class Model:
     text: TextPipeline
     ngrams: NgramVectors | None = None
     # Arrays by id that training needs to go on. "word" and "context" are the two sides of the inner product;
-    # "word" is absent where `trained_words` can give it from `matrix`.
+    # "word" is absent where `trained_words` can give it from `matrix`. Those of NEAR_STATE may be shorter.
     state: dict[str, np.ndarray] = field(default_factory=dict)
     # kind, settings, corpus, vocabulary, training, scores and so on: see docs/output.md.
     manifest: Record = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """The checks that a version must pass to be promoted.
 
 A limit that is set applies whatever the settings. A default one applies while those that would explain a change are
-the same.
+the same. The first retrain by a release that trains differently is not compared with the earlier vectors.
 """
 
 from collections.abc import Iterator
@@ -64,10 +64,15 @@ def _reads_the_same_text(new: Record, old: Record) -> bool:
     return not set(old.get("inputs", [])).isdisjoint(new["inputs"])
 
 
-def _is_upgrade(new: Record, old: Record) -> bool:
-    """Whether one kind of model was trained by two releases that train it differently."""
+def _is_upgrade(new: Record, promoted: Location) -> bool:
+    """Whether `new` is a retrain by a newer algorithm than the promoted version's. Not so after a rollback from one."""
+    old = read_manifest(promoted)
     now, then = (manifest.get("algorithm_version", _FIRST_ALGORITHM) for manifest in (new, old))
-    return new["kind"] == old["kind"] and "settings" in old and now != then
+    if new["kind"] != old["kind"] or "settings" not in old or now <= then or new["training"]["method"] != "retrain":
+        return False
+    left = (promoted.parent / one.version for one in Versions(promoted.parent).decisions() if one.promoted)
+    kept = (read_manifest(version) for version in left if (version / VERSION_MANIFEST).exists())
+    return not any(manifest.get("algorithm_version") == now for manifest in kept)
 
 
 def _with_profile(version: Location) -> Record:
@@ -123,7 +128,7 @@ class Gates:
         failures = list(self._low_scores(stored_scores(manifest)))
         if promoted is None:
             return failures
-        if _is_upgrade(manifest, read_manifest(promoted)):
+        if _is_upgrade(manifest, promoted):
             # Such vectors differ by design, and every later night's would too, so the schedule would stop for good.
             skipped = "so its vectors and scores were not compared with that version's"
             log.warning("%s: this release trains it otherwise than %s, %s.", self._name, promoted.name, skipped)

@@ -69,6 +69,10 @@ class Start:
         if trained.ngrams and (ngrams := self.model.ngrams):
             earlier = _places_in(ngrams.buckets, trained.ngrams.buckets)
             _blend_rows(trained.ngrams.matrix, earlier, ngrams.matrix.__getitem__, ngram_share)
+        # Most rows are still mostly the earlier ones, and so were centred by the earlier mean.
+        if "mean" in trained.state and "mean" in self.model.state:
+            mean = self._rotated(self.model.state["mean"][None].__getitem__)
+            _blend_rows(trained.state["mean"][None], np.zeros(1, int), mean, ngram_share)
 
     def with_absent_words(self, trained: Model) -> Model:
         """Add the earlier words and n-grams that the present corpus lacks, unchanged."""
@@ -83,12 +87,9 @@ class Start:
             counts, order = np.zeros_like(counts), np.argsort(np.where(rows < 0, len(rows), rows), kind="stable")
         is_present = order < len(self.rows)
         ours, theirs = np.where(is_present, order, -1), np.where(is_present, -1, rows[order])
-        # An absent word's count in the present corpus is zero, whatever it was in the earlier one.
-        state = {}
-        for name, table in trained.state_by_word.items():
-            read, lent = None if name == CORPUS_COUNTS else self._reader(name), self._within(name, theirs)
-            length = max(len(table), len(earlier.state.get(name, ()))) if name in NEAR_STATE else len(ours)
-            state[name] = _joined(table, np.where(ours < len(table), ours, -1)[:length], read, lent[:length])
+        state = {
+            name: self._joined_state(name, table, ours, rows[order]) for name, table in trained.state_by_word.items()
+        }
         matrix, ngrams = _joined(trained.matrix, ours, earlier.matrix.__getitem__, theirs), trained.ngrams
         if ngrams and earlier.ngrams:
             buckets = np.union1d(ngrams.buckets, earlier.ngrams.buckets)
@@ -96,6 +97,14 @@ class Start:
             table = _joined(ngrams.matrix, ours, earlier.ngrams.matrix.__getitem__, theirs)
             ngrams = replace(ngrams, buckets=buckets, matrix=table)
         return Model(words.take(order), counts[order], matrix, trained.text, ngrams, trained.state | state)
+
+    def _joined_state(self, name: str, table: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        """Each word's row of `table` if it has one there, and otherwise its row in the earlier model."""
+        if name in NEAR_STATE:
+            length = max(len(table), len(self.model.state.get(name, ())))
+            ours, theirs = np.where(ours < len(table), ours, -1)[:length], theirs[:length]
+        # An absent word's count in the present corpus is zero, whatever it was in the earlier one.
+        return _joined(table, ours, None if name == CORPUS_COUNTS else self._reader(name), self._within(name, theirs))
 
     def _within(self, state: str, rows: np.ndarray) -> np.ndarray:
         """The earlier model's `rows`, with -1 for those that its array of that name stops short of."""

@@ -100,10 +100,14 @@ class IterativeSettings(ModelSettings):
     def shares_state_with(self, earlier: Record) -> bool:
         """Whether the state of a model with those resolved settings means what ours does."""
 
-    def for_fine_tuning(self, earlier: Record | None, recurs: bool) -> IterativeSettings:
-        """`earlier` is None where only published vectors are inherited. Ours must then be published as they are.
+    def for_fine_tuning(self, recurs: bool) -> IterativeSettings:
+        """`recurs` says that the result will be fine-tuned in its turn, night after night."""
+        return self
 
-        `recurs` says that the result will be fine-tuned in its turn, night after night.
+    def published_as(self, earlier: Record | None) -> IterativeSettings:
+        """Rows that will stand beside an earlier model's must be published in the same way, unless the user chose.
+
+        `earlier` is None where only published vectors are inherited. Ours must then be published as they are.
         """
         ours = getattr(self, "vectors") if "vectors" in self.model_fields_set else None  # noqa: B009
         return self.model_copy(update={"vectors": ours or (earlier["vectors"] if earlier else "word")})

@@ -102,7 +102,9 @@ def choose_method(request: Request, vocabulary: Vocabulary) -> Method:
         if keeps and knows_more:
             return _fine_tuning(request, settings, start, now, others, reason)
         # Words that the corpus lacks can only be kept in the earlier space, so training then starts from its rows.
-        return Method("retrain", reason, settings, start if keeps else None, keeps_vocabulary=keeps)
+        if keeps:
+            return Method("retrain", reason, _beside(settings, start), start, keeps_vocabulary=True)
+        return Method("retrain", reason, settings)
 
     # One update is too short to learn a new word well, so most of a share is carried over to the next.
     start.inherit(unsettled := np.zeros(len(now), np.float32), "unsettled")
@@ -111,7 +113,12 @@ def choose_method(request: Request, vocabulary: Vocabulary) -> Method:
     shares, ngram_share = np.minimum(unsettled + change, 1), min(2 * change, 1)
     reason = f"{change:.1%} has changed since {earlier.manifest['version']}"
     kept = start.by_word(others) if knows_more else None
-    return Method("update", reason, short, start, shares, ngram_share, kept, keeps, {"unsettled": unsettled}, since)
+    state = {"unsettled": unsettled}
+    return Method("update", reason, _beside(short, start), start, shares, ngram_share, kept, keeps, state, since)
+
+
+def _beside(settings: IterativeSettings, start: Start) -> IterativeSettings:
+    return settings.published_as(start.model.manifest["settings"] if start.model.state else None)
 
 
 def _share_gone(counted: np.ndarray, now: np.ndarray, start: Start) -> float:
@@ -165,7 +172,7 @@ def _fine_tuning(
     ngram_share = float(weighted.sum() / (weighted.sum() + evidence.sum()))
     if settings.freeze:
         shares, ngram_share = np.zeros(len(now)), 0.0
-    tuned = settings.for_fine_tuning(earlier.manifest["settings"] if earlier.state else None, request.origin.is_own)
+    tuned = _beside(settings.for_fine_tuning(request.origin.is_own), start)
     reason = f"{reason}; {known:,} of the corpus's {len(now):,} words were known"
     keeps = request.keeps_vocabulary
     return Method("fine-tune", reason, tuned, start, shares, ngram_share, start.by_word(others), keeps)

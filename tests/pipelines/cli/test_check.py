@@ -13,7 +13,7 @@ def test_a_small_input_is_counted_exactly_and_nothing_is_written(wv, tmp_path):
     flags = "--input", tmp_path, "--out", tmp_path / "out", "--set", "corpus.drop_words=the"
     found = json.loads(wv("check", *flags, "--json").out)
     assert (found["tokens"], found["vocabulary"], found["read_all"]) == (11, 2, True)
-    assert found["models"]["sgns"]["memory_bytes"] == 2 * 2 * 100 * 4
+    assert found["models"]["sgns"]["memory_bytes"] == 2 * 5 * 100 * 4  # word, context, published, left and right
     shown = wv("check", *flags, "--set", "tokenizer.kind=whitespace")
     assert "The | King, | \\x1b[2J" in shown.out
     assert "_SUCCESS: marker file" in shown.out

@@ -250,5 +250,6 @@ def test_what_was_imported_into_its_own_folder_outlasts_the_nights(night, tmp_pa
     for lines in ([], OLD.lines[:60], OLD.lines):
         append(tmp_path, lines)
         methods.append(training(vectors := night({"kind": "sgns"} | model)[0])["method"])
+        assert vectors.model.manifest["settings"]["vectors"] == "word"
         assert vectors.words == both.words and NEW.precision(vectors.words, vectors.matrix) > 0.95
     assert methods == ["fine-tune", "fine-tune" if model else "update", "fine-tune"]

@@ -29,7 +29,7 @@ class Thinned(NamedTuple):
 def default_sample(counts: np.ndarray) -> float:
     """2e-5, raised until it spares the rarer 40% of the text, and every word seen under about 500 times.
 
-    Both shares are of the text without its 100 most frequent words, or the top half of a smaller vocabulary.
+    The text is taken without its 100 most frequent words, or the top half of a smaller vocabulary.
     Otherwise padding, or any flood of a few tokens, would raise the threshold until it was spared itself.
     """
     rest = counts[min(_LEADING_WORDS, len(counts) // 2) :]

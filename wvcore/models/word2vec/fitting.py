@@ -49,11 +49,6 @@ def _mean(matrix: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.einsum("w,wd->d", weights / weights.sum(), matrix).astype(np.float32)
 
 
-def _is_trained(matrix: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """A word that was hardly trained is still near zero. Subtracting the mean would make all such words alike."""
-    return np.vecdot(matrix, matrix) >= _UNTRAINED**2 * (mean @ mean)
-
-
 def _final_vectors(
     trainer: WindowTrainer, counts: np.ndarray
 ) -> tuple[np.ndarray, dict[str, np.ndarray], NgramVectors | None]:
@@ -70,7 +65,8 @@ def _final_vectors(
         matrix += words
     if settings.published.startswith("centered"):
         word_mean = _mean(words, counts)
-        trained = _is_trained(words, word_mean)
+        # A word that was hardly trained is still near zero. Subtracting the mean would make all such words alike.
+        trained = np.vecdot(words, words) >= _UNTRAINED**2 * (word_mean @ word_mean)
         np.subtract(matrix, _mean(matrix, counts) if weight else word_mean, out=matrix, where=trained[:, None])
         # An untrained word's context vector has only served as noise, which is alike for all of them.
         matrix[~trained] = words[~trained]

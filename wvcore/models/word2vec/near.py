@@ -21,7 +21,7 @@ from wvcore.models.word2vec.step import OUTPUTS, Pace, block_at, diagonal_goal, 
 from wvcore.models.word2vec.windows import Scratch, Text
 
 _SIDES = len(NEAR_STATE)
-_SHARED = -LINE_END  # ids below zero have rows too
+_MARKERS = 2  # LINE_END and RARE_WORD, whose ids are -2 and -1, have the table's first rows
 
 
 class Near(NamedTuple):
@@ -34,17 +34,17 @@ class Near(NamedTuple):
 
 
 def near_table(words: int, dim: int) -> np.ndarray:
-    return aligned_table(_SIDES * (_SHARED + words) if words else 0, dim)
+    return aligned_table(_SIDES * (_MARKERS + words) if words else 0, dim)
 
 
 def side_rows(table: np.ndarray) -> dict[str, np.ndarray]:
-    """Views by id. They leave out the shared rows, which are used so often that they are learned again at once."""
-    return {name: table[_SIDES * _SHARED + side :: _SIDES] for side, name in enumerate(NEAR_STATE)}
+    """Views by id. They leave out the markers' rows, which are used so often that they are learned again at once."""
+    return {name: table[_SIDES * _MARKERS + side :: _SIDES] for side, name in enumerate(NEAR_STATE)}
 
 
 def near_uses(frequencies: np.ndarray) -> np.ndarray:
-    """How often a position uses each row of the table, from words' frequencies. The shared rows count as hot."""
-    return np.repeat(np.append(np.ones(_SHARED), frequencies), _SIDES)
+    """How often a position uses each row of the table, from words' frequencies. The markers' rows count as hot."""
+    return np.repeat(np.append(np.ones(_MARKERS), frequencies), _SIDES)
 
 
 def new_near(weight: float, table: View) -> Near:
@@ -56,8 +56,8 @@ def new_near(weight: float, table: View) -> Near:
 @inlined
 def _side_row(near: Near, text: Text, position: int, side: int) -> int:
     word = pointer(text.neighbours)[2 * position + side]
-    row = 2 * (_SHARED + word)
-    return row_of(near.table, (row if row < len(near.table.shared) else 2 * (_SHARED + RARE_WORD)) + side)
+    row = 2 * (_MARKERS + word)
+    return row_of(near.table, (row if row < len(near.table.shared) else 2 * (_MARKERS + RARE_WORD)) + side)
 
 
 @inlined

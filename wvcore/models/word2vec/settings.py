@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Published = Literal["word", "centered", "half", "centered-half", "sum"]
 CONTEXT_WEIGHTS: dict[str | None, float] = {"half": 0.5, "centered-half": 0.5, "sum": 1.0}
 _NEAR_WORDS = 20_000
+_MILD_DECAY = 5.0
 # A new word has only an update's few epochs to reach its length. So the rate is higher, and the decay is lower.
 _UPDATE_RATE, _UPDATE_DECAY = 2.0, 0.6  # as multiples of a full training's
 
@@ -79,10 +80,10 @@ class WindowSettings(IterativeSettings):
         ours = self.model_dump(include={"kind", "architecture", "loss", "vectors"}, exclude_none=True)
         return ours.items() <= earlier.items()
 
-    def for_fine_tuning(self, earlier: Record | None, recurs: bool) -> IterativeSettings:
+    def for_fine_tuning(self, recurs: bool) -> IterativeSettings:
         """Decay erases some of what only the earlier model knows. But without it, rows would grow with each night."""
-        tuned = super().for_fine_tuning(earlier, recurs)
-        return tuned if recurs else tuned.model_copy(update={"weight_decay": self.weight_decay or 0.0})
+        default = _MILD_DECAY if recurs else 0.0
+        return self.model_copy(update={"weight_decay": default if self.weight_decay is None else self.weight_decay})
 
     @property
     def averaged(self) -> bool:
@@ -113,7 +114,7 @@ class WindowSettings(IterativeSettings):
         if self.weight_decay is not None:
             return self.weight_decay
         if self.ngram_scheme is not None:  # more would leave a word little but its spelling
-            return 5.0
+            return _MILD_DECAY
         share = float(np.interp(mean_count, [15, 80, 120, 400], [0.4, 1, 1, 0.4]))
         return round(share * (11.5 if self.averaged else 17.0), 1)
 

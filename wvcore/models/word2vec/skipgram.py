@@ -23,7 +23,7 @@ from wvcore.models.word2vec.windows import (
 
 @inlined
 def _train_near(text: Text, step: int, inputs: Inputs, near: Near, pace: Pace, scratch: Scratch) -> None:
-    """One position from each sixth of the text. Those lie outside the window, so `inputs` has a ring of its own."""
+    """One position from each sixth of the text. They lie outside the window, so with n-grams they are composed here."""
     (view, subwords, ring), tokens = inputs, pointer(text.tokens)
     positions, count = range(step, len(text.tokens), (len(text.tokens) + OUTPUTS - 1) // OUTPUTS), 0
     for slot, position in enumerate(positions):
@@ -45,7 +45,7 @@ def _train_near(text: Text, step: int, inputs: Inputs, near: Near, pace: Pace, s
 def train_skipgram(
     text: Text, plan: Pass, inputs: Inputs, outputs: View, targets: Targets, near: Near, scratch: Scratch, apart: Inputs
 ) -> None:
-    """`apart` is `inputs` with another ring, for the near head."""
+    """`apart` is `inputs` with another ring of slots, in which the near head composes words from their n-grams."""
     tokens, contexts = text.tokens, pointer(scratch.contexts)
     sentence, until_measured = 0, 0
     end = len(tokens) + plan.window + 1  # by then the last slot has closed
