@@ -159,7 +159,7 @@ def _fine_tuning(
     """`others` are the earlier model's counts, by its own rows, in text that the corpus does not hold."""
     assert request.origin is not None
     request.origin.require_dim()
-    earlier, known = start.model, int(np.count_nonzero(start.rows >= 0))
+    known = int(np.count_nonzero(start.rows >= 0))
     if not known:
         raise UserError(
             f"{request.name} shares no word with its init_from. Check that both were tokenized alike, or drop it."

@@ -36,7 +36,7 @@ def test_a_large_input_is_estimated(wv, tmp_path, name):
 
 def test_only_a_model_that_cannot_fit_is_refused(wv, tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text((" ".join(f"w{number}" for number in range(1000)) + "\n") * 10)
-    for limit, status in ((800_000, 0), (799_999, 2)):
+    for limit, status in ((2_000_000, 0), (1_999_999, 2)):
         for module in ("run.estimates", "training.interface"):
             monkeypatch.setattr(f"wvcore.{module}.memory_limit", lambda limit=limit: limit)
         done = wv("check", "--input", tmp_path)

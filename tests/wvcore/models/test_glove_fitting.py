@@ -115,10 +115,11 @@ def test_divergence_names_the_rate(tmp_path):
 @pytest.mark.parametrize(
     ("chosen", "rate"),
     [
-        ({}, 0.2),
-        ({"x_max": 100}, 0.2),
-        ({"x_max": 2}, 0.0598),
-        ({"alpha": 0}, 0.0356),
+        ({}, 0.1),
+        ({"chance_weight": 0}, 0.2),
+        ({"x_max": 100}, 0.1),
+        ({"x_max": 2}, 0.0299),
+        ({"alpha": 0}, 0.0178),
         ({"x_max": 2, "learning_rate": 0.3}, 0.3),
     ],
 )

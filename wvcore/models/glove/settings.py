@@ -31,8 +31,10 @@ class GloveSettings(CountBasedSettings, IterativeSettings):
 
     def default_rate(self) -> float:
         """Most cells have a count below 1, and are mostly noise. A lower `x_max` or `alpha` gives them more weight,
-        which scatters the rare words' vectors even though the loss falls. So the rate is lowered in proportion."""
-        return _RATE * min(1.0, self.x_max**self.alpha / _X_MAX**_ALPHA)
+        which scatters the rare words' vectors even though the loss falls. So the rate is lowered in proportion.
+        Chance pairs move rare words too: at the full rate, two seeds would agree far less."""
+        rate = _RATE / 2 if self.chance_weight else _RATE
+        return rate * min(1.0, self.x_max**self.alpha / _X_MAX**_ALPHA)
 
     def memory_bytes(self, words: int) -> int:
         # Both sides and their sum, and under per-coordinate AdaGrad as much again for each side.

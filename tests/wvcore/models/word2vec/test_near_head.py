@@ -47,7 +47,7 @@ def test_its_rows_follow_their_words_into_a_continued_model(tmp_path, monkeypatc
     rotation = np.eye(16, dtype=np.float32)[::-1]
     turned = replace(model, matrix=model.matrix @ rotation, state=model.state | {"rotation": rotation})
     wvcore.Vectors(turned).save(tmp_path / "first")
-    first, lines = wvcore.load(tmp_path / "first"), [[*line, "new"] for line in text(1, 60)]
+    first, lines = wvcore.load(tmp_path / "first"), [[*line, "new"] for line in text(1, 150)]
     second = wvcore.train(lines, dim=16, init_from=tmp_path / "first", freeze=True, keep_vocabulary=keep_vocabulary)
     assert second.words[:120] != first.words[:120]
     for side in "left", "right":
