@@ -21,7 +21,8 @@ if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("model")
     parser.add_argument("--to", required=True)
-    parser.add_argument("--approximate", action="store_true")
+    for flag in ("--approximate", "--integers"):
+        parser.add_argument(flag, action="store_true")
     for flag, kind in {"-k": int, "--top": int, "--min-similarity": float, "--recall": float}.items():
         parser.add_argument(flag, type=kind)
     drive(parser, find_neighbors)

@@ -80,12 +80,17 @@ def show_logs() -> None:
 
 def show_summary(summary: "Summary", as_json: bool = False) -> int:
     """Print what a run made, and return its exit status."""
+    from wvcore.vectors.report.summary import baselines_of
+
     record = summary.to_record()
     if as_json:
         print_json(record)
     for name, outcome in {} if as_json else summary.outcomes.items():
         model = record["models"][name]
-        scores = [f"{set_name} {_cell(score)}" for set_name, score in model["scores"].items()]
+        scores = [
+            f"{set_name} {_cell(result['score'])} ({baselines_of(result)})".removesuffix(" ()")
+            for set_name, result in outcome.manifest["scores"].items()
+        ]
         method = model["reason"] and f"{model['method']}: {model['reason']}"
         print(printable(f"{name}: {outcome.version} ({outcome.state})"))
         for line in filter(None, [method, ", ".join(scores), outcome.advice]):

@@ -18,12 +18,12 @@ from wvcore.models.glove.step import Rates, targets_and_weights, train_cells
 from wvcore.models.glove.trainer import GloveTrainer
 from wvcore.models.svd.matrix import PpmiMatrix
 from wvcore.models.word2vec.subwords import index_subwords
-from wvcore.models.word2vec.token_stream import Order, Reader, groups_per_unit
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.models.word2vec.windows import Text
 from wvcore.run.plan import plan_run
 from wvcore.run.run_file import run_settings
 from wvcore.training.loop import Turn, run_epochs
+from wvcore.training.token_stream import Order, Reader, groups_per_unit
 
 _UNITS, _LOCK_UNITS, _START = 8, 24, Turn(0, 0.0, 0.0)
 

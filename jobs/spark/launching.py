@@ -19,7 +19,15 @@ from wvcore.run.executor import package_files
 from wvcore.run.settings import RunSettings
 
 _LIBRARIES = "wvcore-libraries"
-_JOBS = ("tokenize_text", "build_vocabulary", "count_cooccurrences", "train_model", "embed_documents", "find_neighbors")
+_JOBS = (
+    "tokenize_text",
+    "build_vocabulary",
+    "count_cooccurrences",
+    "train_model",
+    "embed_documents",
+    "find_neighbors",
+    "predict_items",
+)
 # Given as flags, these are translated for each cluster manager.
 _FLAGS = {
     "spark.master": "--master",
@@ -78,7 +86,8 @@ def _write_run_file(file: Path, settings: RunSettings) -> None:
 
 def _require_stores(settings: RunSettings) -> None:
     """A driver in cluster mode runs in a folder of its own, which is deleted when it ends."""
-    for name in [settings.out, *(name for source in settings.corpus.all_sources() for name in source.input)]:
+    tables = [*settings.corpus.all_sources(), *(getattr(model, "features", None) for model in settings.models.values())]
+    for name in [settings.out, *(name for table in tables if table for name in table.input)]:
         if Location.of(name).is_local and not os.path.isabs(name.removeprefix("file://")):
             raise UserError(
                 f"{name} is a relative path, and in cluster mode the driver runs elsewhere. "

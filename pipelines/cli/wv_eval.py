@@ -16,11 +16,12 @@ def evaluate(
     encoding: str = "utf-8",
     json: bool = False,
 ) -> None:
-    """Score a model on word-similarity files (Spearman) and analogy files (3CosAdd and 3CosMul).
+    """Score a model on word pairs, analogies, sentence pairs or a search collection.
 
     Args:
         model: OUT/models/NAME, a version folder, or another tool's vector file.
-        files: Files of `word word score` or of four words a line, or folders of them.
+        files: Files of `word word score`, `sentence,sentence,score` or four words a line; BEIR folders; or folders
+            of those.
         candidates: Answer analogies from this many of the most frequent words.
         match_case: Tell `Apple` from `apple`, where the model does.
         sections: Also show each section of an analogy file.
@@ -51,6 +52,9 @@ def _rows(scores: dict[str, Record], sections: bool) -> Iterator[tuple[object, .
             yield name, "3CosAdd", result["score"], covered
             yield name, "3CosMul", result["score_mul"], covered
         else:
-            yield name, "Spearman", result["score"], covered
+            measure = "nDCG@10" if result.get("kind") == "search" else "Spearman"
+            yield name, measure, result["score"], covered
+        for baseline, score in result.get("baselines", {}).items():
+            yield f"  {baseline}", measure, score, ""
         if sections:
             yield from _rows({f"  {section}": part for section, part in result.get("sections", {}).items()}, False)

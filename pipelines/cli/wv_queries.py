@@ -1,6 +1,6 @@
 """`wv neighbors` and `wv analogy`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -18,6 +18,7 @@ def neighbors(
     among: str | None = None,
     top: int | None = None,
     min_similarity: float | None = None,
+    integers: bool = False,
     all: bool = False,
     to: str | None = None,
     approximate: bool = False,
@@ -34,6 +35,7 @@ def neighbors(
         among: A UTF-8 file of the words that may be given as neighbours, one a line.
         top: Give only neighbours among this many of the most frequent words.
         min_similarity: Give only neighbours with at least this cosine.
+        integers: Give the ids as integers, in JSON and in Parquet.
         all: Write the neighbours of every word as Parquet, with Spark.
         to: With --all: the folder to write.
         approximate: With --all: search with FAISS, which suits millions of words.
@@ -46,7 +48,7 @@ def neighbors(
     if all and to and not (words or among):
         from jobs.find_neighbors import find_neighbors
 
-        search = {"approximate": approximate, "recall": recall}
+        search = {"approximate": approximate, "recall": recall, "integers": integers}
         written = find_neighbors(model, to, master, k=k, top=top, min_similarity=min_similarity, **search)
         sampled = "recall {recall:.3f} on {recall_sample:,} sampled words" if approximate else "exact"
         print_result(written, json, ("{path}: {rows:,} neighbours of {words:,} words, " + sampled).format(**written))
@@ -54,7 +56,8 @@ def neighbors(
     if all or to or approximate or master or not words:
         raise UserError("Write either `wv neighbors MODEL WORD...` or `wv neighbors MODEL --all --to FOLDER`.")
     candidates = read_words(Location.of(among)) if among else None
-    found = load(model).neighbors_batch(words, k, among=candidates, top=top, min_similarity=min_similarity)
+    vectors = load(model).as_integers() if integers else load(model)
+    found = vectors.neighbors_batch(words, k, among=candidates, top=top, min_similarity=min_similarity)
     if json:
         print_json(dict(zip(words, map(_as_records, found), strict=True)))
     elif len(words) == 1:
@@ -93,5 +96,5 @@ def analogy(
         print_table(answers)
 
 
-def _as_records(pairs: list[tuple[str, float]]) -> list[dict[str, object]]:
+def _as_records(pairs: list[tuple[Any, float]]) -> list[dict[str, object]]:
     return [{"word": word, "similarity": round(similarity, 6)} for word, similarity in pairs]

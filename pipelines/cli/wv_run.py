@@ -26,7 +26,7 @@ class RunFlags:
     Args:
         input: A file, folder, glob or URL to read. Repeat it for more.
         out: The output folder or URL (default: out).
-        model: sgns (the default), cbow, glove, fasttext or svd. Repeat it for more.
+        model: sgns (the default), cbow, glove, fasttext, svd or contrastive. Repeat it for more.
         set: KEY=VALUE, overriding any key of the run file, such as models.sgns.dim=300.
     """
 

@@ -5,13 +5,12 @@ from wvcore.core import Location, Record, UserError
 from wvcore.core.progress import abbreviate
 
 
-def _row(name: str, version: Record) -> tuple[object, ...]:
-    scores = [score for score in version["scores"].values() if score is not None]
+def _row(name: str, version: Record, sets: list[str]) -> tuple[object, ...]:
     held_back = "; ".join(version["held_back_for"])
     state = "promoted" if version["promoted"] else f"held back: {held_back}" if held_back else ""
     state += ", pinned" if version["pinned"] else ""
-    tokens, mean = version["tokens"] and f"{version['tokens']:,}", sum(scores) / len(scores) if scores else None
-    return name, version["version"], version["created"], tokens, f"{version['words']:,}", version["dim"], mean, state
+    tokens, scores = version["tokens"] and f"{version['tokens']:,}", map(version["scores"].get, sets)
+    return name, version["version"], version["created"], tokens, f"{version['words']:,}", version["dim"], *scores, state
 
 
 def versions(out: str = "out", /, *, max_age: float | None = None, json: bool = False) -> int:
@@ -31,8 +30,9 @@ def versions(out: str = "out", /, *, max_age: float | None = None, json: bool = 
     if json:
         print_json(listed)
     else:
-        header = "model", "version", "created", "tokens", "words", "dim", "mean score", "state"
-        print_table((_row(name, version) for name in listed for version in listed[name]), header)
+        sets = list(dict.fromkeys(one for name in listed for version in listed[name] for one in version["scores"]))
+        header = "model", "version", "created", "tokens", "words", "dim", *sets, "state"
+        print_table((_row(name, version, sets) for name in listed for version in listed[name]), header)
     stale = {name: why for name in listed if max_age is not None and (why := staleness(listed[name], max_age))}
     for name, why in stale.items():
         complain(f"{name} is stale: {why}.")

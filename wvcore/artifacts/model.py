@@ -12,6 +12,7 @@ from wvcore.text.pipeline import TextPipeline
 CORPUS_COUNTS = "corpus_counts"  # state of a fine-tuned model, whose `counts` include the earlier text's
 
 NEAR_STATE = ("left", "right")  # vectors of words as neighbours; only the most frequent words have them
+LEAD = "lead"  # a contrastive model's vectors of items as the latest of a history
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Model:
     def trained_ngrams(self, rows: np.ndarray | slice) -> np.ndarray:
         assert self.ngrams is not None
         return self._unrotated(self.ngrams.matrix[rows]) + self.state.get("mean", np.float32(0))
+
+    def rotated(self, rows: np.ndarray) -> np.ndarray:
+        """From the space of the state to that of the published vectors."""
+        rows = rows @ self.state["rotation"].astype(np.float32) if "rotation" in self.state else rows
+        return rows.astype(np.float32, copy=False)
 
     def _unrotated(self, rows: np.ndarray) -> np.ndarray:
         return rows @ self.state["rotation"].T if "rotation" in self.state else rows

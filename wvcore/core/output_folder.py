@@ -7,7 +7,7 @@ STAGE_MANIFEST = "_manifest.json"  # of a stage or a pack
 VERSION_MANIFEST = "manifest.json"
 
 # Each comes before those that it refers to, so that a killed prune leaves no manifest that lists what is gone.
-STAGE_FOLDERS = ("evaluation", "training", "cooccurrence", "sampling", "bpe", "phrases", "vocab", "corpus")
+STAGE_FOLDERS = ("evaluation", "training", "cooccurrence", "sampling", "features", "bpe", "phrases", "vocab", "corpus")
 PACK_FOLDER = "tokens"
 KEY = re.compile(r"[0-9a-f]{20}")
 SAVED_TABLE = re.compile(rf"\d{{5,}}-{KEY.pattern}\.parquet")

@@ -12,7 +12,7 @@ Record = dict[str, Any]
 Typed = TypeVar("Typed", bound=Any)
 
 # Every kind of stored record and its current version, which also covers the files that the record describes.
-FORMAT_VERSIONS = {"stage": 1, "pack": 1, "model": 1, "decision": 1, "checkpoint": 1, "lease": 1}
+FORMAT_VERSIONS = {"stage": 1, "pack": 1, "model": 2, "decision": 1, "checkpoint": 1, "lease": 1}
 
 
 def fingerprint(*parts: object) -> str:

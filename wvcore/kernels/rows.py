@@ -9,7 +9,7 @@ from wvcore.core import blocks_of, ceil_div, in_parallel
 from wvcore.kernels.jit import inlined, kernel
 from wvcore.kernels.memory import CACHE_LINE_BYTES, prefetch
 from wvcore.kernels.random import random_bits
-from wvcore.kernels.simd import WIDE_BYTES, load, splat, store
+from wvcore.kernels.simd import WIDE_BYTES, load, splat, store, total
 
 _LINE_FLOATS = CACHE_LINE_BYTES // 4
 _BLOCK_ROWS = 1 << 14
@@ -29,16 +29,22 @@ def each_block(work: Callable[[int, int], None], rows: int, threads: int) -> Non
 
 
 @kernel
-def _fill_rows(table: np.ndarray, dim: int, limit: float, seed: int, start: int, stop: int) -> None:
+def _fill_rows(table: np.ndarray, dim: int, limit: float, seed: int, keys: np.ndarray, start: int, stop: int) -> None:
     step = np.float32(limit / 2**31)
     for row in range(start, stop):
         for column in range(dim):
-            table[row, column] = np.float32(np.int32(random_bits(seed, row * dim + column))) * step
+            table[row, column] = np.float32(np.int32(random_bits(seed, keys[row] * dim + column))) * step
 
 
-def fill_uniform(table: np.ndarray, dim: int, limit: float, seed: int, threads: int = 1) -> None:
-    """Fill the first `dim` columns with values between -limit and limit, the same on any number of threads."""
-    each_block(partial(_fill_rows, table, dim, float(limit), seed), len(table), threads)
+def fill_uniform(
+    table: np.ndarray, dim: int, limit: float, seed: int, threads: int = 1, keys: np.ndarray | None = None
+) -> None:
+    """Fill the first `dim` columns with values between -limit and limit, the same on any number of threads.
+
+    A row's values follow from its int64 key, which by default is its number.
+    """
+    keys = np.arange(len(table)) if keys is None else keys
+    each_block(partial(_fill_rows, table, dim, float(limit), seed, keys), len(table), threads)
 
 
 @inlined
@@ -90,3 +96,23 @@ def add_scaled(row: int, scale: float | np.float32, other: int, row_bytes: int) 
     scales = splat(scale)
     for at in range(0, row_bytes, WIDE_BYTES):
         store(row + at, load(row + at) + scales * load(other + at))
+
+
+@inlined
+def clear(row: int, row_bytes: int) -> None:
+    for at in range(0, row_bytes, WIDE_BYTES):
+        store(row + at, splat(0.0))
+
+
+@inlined
+def scale(row: int, factor: float, row_bytes: int) -> None:
+    for at in range(0, row_bytes, WIDE_BYTES):
+        store(row + at, load(row + at) * splat(factor))
+
+
+@inlined
+def dot(first: int, second: int, row_bytes: int) -> float:
+    sums = splat(0.0)
+    for at in range(0, row_bytes, WIDE_BYTES):
+        sums = sums + load(first + at) * load(second + at)
+    return total(sums)

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from wvcore.models.contrastive.settings import ContrastiveSettings
 from wvcore.models.glove.settings import GloveSettings
 from wvcore.models.svd.settings import SvdSettings
 from wvcore.models.word2vec.settings import CbowSettings, FastTextSettings, SkipGramSettings
@@ -13,6 +14,7 @@ KINDS: dict[str, type[ModelSettings]] = {
     "fasttext": FastTextSettings,
     "glove": GloveSettings,
     "svd": SvdSettings,
+    "contrastive": ContrastiveSettings,
 }
 
 

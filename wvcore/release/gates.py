@@ -28,12 +28,13 @@ _FIRST_ALGORITHM = 2  # of every kind in 0.1.0, whose manifests do not record it
 _COMPARED_WORDS = 10_000
 _QUERIES = 1000
 _NEIGHBORS = 10
-_HELD_OUT_SETS = ["holdout_hit_rate", "holdout_auc"]
 
 
-def default_score_drop(score: float, items: int) -> float:
-    """0.03, plus about three standard errors of the difference between two trainings' scores on that many items."""
-    return 0.03 + 4 * (1 - score**2) / items**0.5
+def default_score_drop(score: float, items: int, kind: str) -> float:
+    """A margin, plus about three standard errors of the difference between two trainings' scores on that many items."""
+    if kind in ("search", "next item"):  # a good score may be as low as 0.05
+        return round(0.15 * score + 2 * (score * (1 - score) / items) ** 0.5, 3)
+    return round(0.03 + 4 * (1 - score**2) / items**0.5, 2)
 
 
 def last_retrain(manifest: Record) -> str | None:
@@ -108,7 +109,7 @@ class Gates:
     def __init__(self, run: ReleaseSections, name: str, evaluation: EvaluateStage | None) -> None:
         require_models(run, "gates.models", list(run.gates.models))
         self._name, self._limits, self._evaluation = name, run.gates.limits(name), evaluation
-        self._sets = [*evaluation.sets, *(_HELD_OUT_SETS if evaluation.held_out else [])] if evaluation else []
+        self._sets = evaluation.names if evaluation else []
         self._floors, self._drops = self._by_set("min_score"), self._by_set("max_score_drop")
 
     def _by_set(self, gate: str) -> dict[str, float]:
@@ -116,7 +117,7 @@ class Gates:
         if limit is None:
             return {}
         if not self._sets:
-            raise UserError(f"gates.{gate} needs scores. Set evaluation.files or evaluation.holdout.")
+            raise UserError(f"gates.{gate} needs scores. Set evaluation.files, holdout or last_item.")
         limits = limit if isinstance(limit, dict) else dict.fromkeys(self._sets, limit)
         if unknown := [name for name in limits if name not in self._sets]:
             raise UserError(f"gates.{gate} names {unknown[0]!r}, which is not scored. Use: {', '.join(self._sets)}.")
@@ -158,15 +159,15 @@ class Gates:
             verified(read_model(baseline), vectors_only=True)
         )
         for name in gated:
-            yield from self._score_drop(name, duels[name], stored_scores(new).get(name), old)
+            yield from self._score_drop(name, duels[name], new["scores"][name], old)
 
-    def _score_drop(self, name: str, duel: Duel, own: float | None, old: Record) -> Iterator[str]:
+    def _score_drop(self, name: str, duel: Duel, own: Record, old: Record) -> Iterator[str]:
         before, after, items = duel
         if before is not None and after is not None:
-            limit = self._drops.get(name, round(default_score_drop(before, items), 2))
+            limit = self._drops.get(name, default_score_drop(before, items, own["kind"]))
             if before - after > limit:
                 yield f"{name} fell from {before:.4f} to {after:.4f}, more than gates.max_score_drop = {limit:g}"
-        elif name in self._drops and own is None and (stored := stored_scores(old).get(name)) is not None:
+        elif name in self._drops and own["score"] is None and (stored := stored_scores(old).get(name)) is not None:
             yield f"{name} has no score, and had {stored:.4f} in {old['version']} (gates.max_score_drop)"
         elif name in self._drops:
             log.warning("%s: %s has no %s score to compare with.", self._name, old["version"], name)

@@ -7,14 +7,12 @@ from wvcore.artifacts import Model, read_manifest
 from wvcore.artifacts.versions import versions_holding
 from wvcore.core import Location, Record, Runner, Stage, fingerprint, in_order, log
 from wvcore.core.run_warnings import collecting_warnings
-from wvcore.core.section import keyed
 from wvcore.release.alignment import Reference, align
 from wvcore.release.attachments import Attachments
 from wvcore.release.gates import Gates, last_retrain
 from wvcore.release.promotion import Outcome, settle
 from wvcore.release.reservations import Uses
 from wvcore.release.settings import ReleaseSections
-from wvcore.training.request import TEXT_SECTIONS
 from wvcore.training.train_stage import TrainStage
 from wvcore.vectors.report.page import write_report
 
@@ -136,7 +134,7 @@ class PublishStage(Stage):
 
     def _text_settings(self) -> str:
         """Names the settings that decide the tokens and words. A table's saved files are data, not a setting."""
-        sections = keyed({name: getattr(self.request.run, name) for name in TEXT_SECTIONS})
+        sections = self.request.text_sections()
         for source in [sections["corpus"], *sections["corpus"]["sources"]]:
             source["input"] = [name for name in source["input"] if Location.of(name).parent != self.out / "tables"]
         return fingerprint(sections)

@@ -18,6 +18,7 @@ from wvcore.corpus.input.selection import flags
 from wvcore.corpus.input.sources import Source, list_sources
 from wvcore.corpus.tokenizing.packing import query_tokenizer, require_sentences
 from wvcore.corpus.transforms.word_lists import WordFilter, word_lists
+from wvcore.corpus.vocabulary.settings import VocabularySettings
 from wvcore.run.settings import RunSettings
 from wvcore.text.settings import make_tokenizer
 from wvcore.text.tokenizer import Tokenizer
@@ -84,6 +85,11 @@ def _vocabulary(tokens: list[pa.Array], total: float, min_count: int) -> int:
     return round(words * (total / max(sum(map(len, tokens)), 1)) ** growth)
 
 
+def _size(tokens: list[pa.Array], total: float, vocab: VocabularySettings) -> int:
+    filled = vocab.min_size and min(vocab.min_size, _vocabulary(tokens, total, 1))
+    return min(max(_vocabulary(tokens, total, vocab.min_count), filled), vocab.max_size or round(total))
+
+
 def _cost(files: list[InputFile]) -> int:
     return sum(Extent(file, 0, file.size).text_bytes for file in files)
 
@@ -133,17 +139,17 @@ def survey(run: RunSettings) -> Record:
     described = [_describe(source, sample, reader, tokens) for source, sample in zip(sources, samples, strict=True)]
     total = sum(source["tokens"] for source in described)
     _require_pairs(reader, sources, samples)
-    words = min(_vocabulary(tokens, total, run.vocab.min_count), run.vocab.max_size or total)
+    sizes = {name: _size(tokens, total, model.vocabulary(run.vocab)) for name, model in run.models.items()}
     # Each version holds its vectors as Parquet and as NumPy, and the state that training goes on from.
     models = {}
     for name, model in run.models.items():
-        memory = model.memory_bytes(words)
-        models[name] = {"memory_bytes": memory, "disk_bytes": memory + 8 * words * model.dim}
+        memory = model.memory_bytes(sizes[name])
+        models[name] = {"memory_bytes": memory, "disk_bytes": memory + 8 * sizes[name] * model.dim}
     return {
         "sources": described,
         "read_all": all(sample.is_whole for sample in samples),
         "tokens": total,
-        "vocabulary": words,
+        "vocabulary": max(sizes.values()),
         "shard_bytes": round(total * _SHARD_BYTES_PER_TOKEN),
         "models": models,
     }

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from wvcore.analysis.evaluation.next_item import NextItemTask
 from wvcore.analysis.evaluation.scoring import EvaluateStage
 from wvcore.artifacts import Versions, read_manifest
 from wvcore.artifacts.files import read_text_pipeline
@@ -80,7 +81,7 @@ def _train_stage(request: Request, inherited: Inherited) -> TrainStage:
         from wvcore.corpus.transforms.bpe import with_pieces  # most runs need not load Hugging Face tokenizers
 
         corpus = with_pieces(corpus, run.bpe, inherited.bpe)
-    return TrainStage(request, VocabularyStage(corpus, run.vocab), registry.fit)
+    return TrainStage(request, VocabularyStage(corpus, request.vocab), registry.fit)
 
 
 def _as_planned_before(request: Request) -> TrainStage | None:
@@ -96,7 +97,7 @@ def _as_planned_before(request: Request) -> TrainStage | None:
 def plan_training(name: str, run: RunSettings, corpus: CorpusStage) -> TrainStage:
     settings, origin = run.models[name], None
     if init_from := getattr(settings, "init_from", None):
-        origin = Origin(name, init_from, settings.dim, Versions(corpus.out / "models" / name))
+        origin = Origin(name, init_from, settings.fixed_dim, Versions(corpus.out / "models" / name))
     request = Request(name, run, corpus, origin)
     if origin and (request.keeps_vocabulary or not origin.is_own):
         origin.require_dim()
@@ -121,10 +122,11 @@ def plan_run(run: RunSettings, corpus: CorpusStage | None = None) -> Plan:
     """`corpus` stands in for the files that [corpus] names."""
     out = Location.of(run.out)
     corpus, held_out = split_corpus(corpus or corpus_stage(out, run.corpus, run.tokenizer), run.evaluation.holdout)
-    candidates = {}
+    last_items = NextItemTask(corpus, run.evaluation.last_item) if run.evaluation.last_item else None
+    corpus, candidates = last_items.training if last_items else corpus, {}
     for name in run.models:
         trained = plan_training(name, run, corpus)
-        evaluated = EvaluateStage(trained, held_out, run.evaluation) if run.evaluation.enabled else None
+        evaluated = EvaluateStage(trained, held_out, last_items, run.evaluation) if run.evaluation.enabled else None
         candidates[name] = Candidate(trained, evaluated)
     publishing = {
         name: PublishStage(run, candidate, [other for other in candidates.values() if other is not candidate])
@@ -132,5 +134,6 @@ def plan_run(run: RunSettings, corpus: CorpusStage | None = None) -> Plan:
     }
     # All of Spark's counting comes first, so that its memory is free again before any model is trained.
     counting = [source for candidate in candidates.values() for source in candidate.trained.sources]
+    counting += last_items.stages if last_items else []
     scoring = [stage for candidate in candidates.values() for stage in candidate.stages]
     return Plan(in_order([*([held_out] if held_out else []), *counting, *scoring, *publishing.values()]), publishing)

@@ -42,6 +42,10 @@ class NgramScheme:
         return offsets, hashes[wanted].astype(np.int64) % self.buckets
 
 
+# Finds no n-gram in any word. A model with this scheme holds its items' features instead, each under its hash.
+FEATURES = NgramScheme(0, 0, 0)
+
+
 def _hashes_by_length(data: np.ndarray, starts: np.ndarray, max_n: int) -> np.ndarray:
     """[c, n - 1] is the 32-bit FNV-1a hash of the n characters from c on. fastText sign-extends each byte."""
     extended = data.astype(np.int32).view(np.uint32)

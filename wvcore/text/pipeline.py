@@ -24,6 +24,10 @@ class TextPipeline:
         """For each text, the tokens that training would have seen."""
         return self.refine(self.tokenizer.tokenize(texts))
 
+    def tokens_of(self, items: pa.Array) -> pa.LargeListArray:
+        """Of texts or of token lists."""
+        return self.tokenize(items) if items.type == pa.large_string() else self.refine(items)
+
     def refine(self, token_lists: pa.LargeListArray) -> pa.LargeListArray:
         """Apply the phrases and the merges to lists of the tokenizer's tokens."""
         for joiner in self._joiners:

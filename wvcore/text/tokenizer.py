@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from wvcore.core import Record, UserError
 from wvcore.core.records import without_defaults
-from wvcore.text import segmenters
+from wvcore.text import segmenters, stems
 
 # Part of every pack's key: raise it when any text would give other tokens.
 RULES_VERSION = 2
@@ -25,6 +25,7 @@ class Tokenizer:
     lowercase: bool = True
     turkish: bool = False
     keep_markup: bool = False
+    stem: str | None = None  # a language of Snowball
 
     def to_record(self) -> Record:
         """Part of keys, so it follows the rule of `Section`."""
@@ -34,6 +35,10 @@ class Tokenizer:
     def from_record(cls, record: Record) -> "Tokenizer":
         return cls(**record)
 
+    def library_versions(self) -> list[str]:
+        """The releases of other packages that decide its tokens. Refuses if one is not installed."""
+        return segmenters.versions(self.kind) + ([stems.version()] if self.stem else [])
+
     @property
     def finds_words(self) -> bool:
         """Whether it normalises text and leaves punctuation out."""
@@ -42,11 +47,13 @@ class Tokenizer:
     def normalize(self, word: str) -> str:
         """A query word as the vocabulary would spell it."""
         if word.isascii() and not self.turkish:
-            return word.lower() if self.lowercase else word
-        from wvcore.text import words
+            word = word.lower() if self.lowercase else word
+        else:
+            from wvcore.text import words
 
-        word = words.normalize(word) if self.finds_words else word
-        return words.lower(word, self.turkish) if self.lowercase else word
+            word = words.normalize(word) if self.finds_words else word
+            word = words.lower(word, self.turkish) if self.lowercase else word
+        return stems.stemmed([word], self.stem)[0] if self.stem else word
 
     def tokenize(self, texts: Sequence[str] | pa.Array) -> pa.LargeListArray:
         """A list of tokens for each text; an empty one for a null."""
@@ -73,6 +80,13 @@ class Tokenizer:
 
     def split_chunks(self, chunks: pa.LargeStringArray) -> pa.LargeListArray:
         """The tokens of each chunk: a string without ASCII white space. Callers pass each distinct chunk once."""
+        tokens = self._words_of(chunks)
+        if self.stem is None:
+            return tokens
+        stemmed = stems.stemmed(tokens.values.to_pylist(), self.stem)
+        return pa.LargeListArray.from_arrays(tokens.offsets, pa.array(stemmed, pa.large_string()))
+
+    def _words_of(self, chunks: pa.LargeStringArray) -> pa.LargeListArray:
         # Most chunks are one plain word, which the rules would only lower-case.
         is_plain = pc.ascii_is_alnum(chunks)
         if self.turkish:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from wvcore.artifacts import Model
-from wvcore.artifacts.model import CORPUS_COUNTS, NEAR_STATE
+from wvcore.artifacts.model import CORPUS_COUNTS, LEAD, NEAR_STATE
 from wvcore.core import blocks_of
 from wvcore.corpus.vocabulary.word_counts import by_rank
 
@@ -82,7 +82,7 @@ class Start:
         counts, rows = np.append(trained.counts, earlier.counts[absent]), np.append(self.rows, absent)
         if earlier.counts.any():
             numbered = pa.table({"word": words, "count": counts, "at": np.arange(len(rows))})
-            order = by_rank(numbered, None)["at"].to_numpy()
+            order = by_rank(numbered)["at"].to_numpy()
         else:  # another tool's file has only the order of its words to show their frequency
             counts, order = np.zeros_like(counts), np.argsort(np.where(rows < 0, len(rows), rows), kind="stable")
         is_present = order < len(self.rows)
@@ -119,7 +119,7 @@ class Start:
         if state not in self.model.state:
             return None
         read = self.model.state[state].__getitem__
-        return self._rotated(read) if state in ("context", *NEAR_STATE) else read
+        return self._rotated(read) if state in ("context", LEAD, *NEAR_STATE) else read
 
     def _rotated(self, read: Read) -> Read:
         rotation = self.model.state.get("rotation")

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from wvcore.artifacts import Model
 from wvcore.core import Record, Runner, Stage, UserError
 from wvcore.core.machine import memory_limit
 from wvcore.core.section import Section
 from wvcore.corpus.cooccurrence.settings import CountSettings
 from wvcore.corpus.shards import Pack
+from wvcore.corpus.vocabulary.settings import VocabularySettings
 from wvcore.text.ngrams import NgramVectors
+from wvcore.text.tokenizer import VERBATIM, Tokenizer
 from wvcore.training.checkpoints import Checkpoints
 
 if TYPE_CHECKING:  # these import Numba, which checking a run file should not wait for
@@ -34,6 +38,7 @@ class TrainingJob:
     runner: Runner
     checkpoints: Checkpoints | None = None
     start: Start | None = None  # the rows that training starts from
+    tokenizer: Tokenizer = VERBATIM
 
 
 @dataclass(frozen=True)
@@ -43,11 +48,14 @@ class Fitted:
     training: Record  # for the manifest: "losses" by epoch, and whatever else was measured
     resolved: Record = field(default_factory=dict)  # the values chosen for settings that were left to the data
     ngrams: NgramVectors | None = None
+    prediction: Record | None = None  # for the manifest: how `predict` scores, unless by word . context
+    finish: Callable[[Model], Model] | None = None  # a last step, after any blending with the earlier model
 
 
 class ModelSettings(Section):
     family: ClassVar[str]  # the folder in wvcore/models whose `fitting.fit` trains it
     algorithm_version: ClassVar[int]  # as a stage's. Raise it also when a default that follows the data changes
+    few_tokens: ClassVar[int] = 1_000_000  # less text than this gets a warning
     always_keyed = "kind dim"
     kind: str
     dim: int = Field(100, ge=1, le=4096)
@@ -64,6 +72,24 @@ class ModelSettings(Section):
     def needs_cluster(self) -> bool:
         """Whether training uses `job.runner`."""
         return False
+
+    @property
+    def fixed_dim(self) -> int | None:
+        """None if `for_corpus` will choose it."""
+        return self.dim
+
+    @property
+    def embedding(self) -> str:
+        """The weighting that `embed` will default to."""
+        return "whitened"
+
+    def vocabulary(self, asked: VocabularySettings) -> VocabularySettings:
+        """The run's [vocab], with this kind's own defaults."""
+        return asked
+
+    def for_corpus(self, of_token_lists: bool, earlier_dim: int | None) -> ModelSettings:
+        """With the defaults that follow from the kind of corpus, or from the model in `init_from`."""
+        return self
 
 
 class IterativeSettings(ModelSettings):

@@ -75,8 +75,9 @@ def changed_shares(before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, flo
     return shares, float(min(1.0, max(shares.mean(), replaced)))
 
 
-def choose_method(request: Request, vocabulary: Vocabulary) -> Method:
-    settings, origin, keeps = request.settings, request.origin, request.keeps_vocabulary
+def choose_method(request: Request, settings: ModelSettings, vocabulary: Vocabulary) -> Method:
+    """`settings` are the request's, once they are fitted to the corpus."""
+    origin, keeps = request.origin, request.keeps_vocabulary
     if origin is None:
         return Method("retrain", None, settings)
     if (earlier := origin.model) is None:

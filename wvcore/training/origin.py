@@ -14,7 +14,7 @@ _ALGORITHM_VERSION = 2  # as a stage's, for all that goes on from an earlier mod
 class Origin:
     """Resolved once, when a run is planned. A model that names its own folder starts from nothing the first time."""
 
-    def __init__(self, name: str, init_from: str, dim: int, own: Versions) -> None:
+    def __init__(self, name: str, init_from: str, dim: int | None, own: Versions) -> None:
         self._name, self._dim = name, dim
         named = Location.of(init_from)
         self.is_own = named.real() == own.folder.real()
@@ -48,7 +48,7 @@ class Origin:
             self._check_dim(read_manifest(self.version)["dim"])
 
     def _check_dim(self, found: int) -> None:
-        if found != self._dim:
+        if self._dim not in (None, found):
             raise UserError(
                 f"models.{self._name}.dim is {self._dim}, but its init_from, {self.place}, has dim {found}. "
                 f"Set dim = {found}, or drop init_from."

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from wvcore.artifacts import Model, read_model
 from wvcore.artifacts.files import write_manifest, write_model_files
 from wvcore.artifacts.verification import verified
@@ -11,15 +13,28 @@ from wvcore.core.disk_cache import disk_cache
 from wvcore.core.errors import DivergedError
 from wvcore.core.run_warnings import collecting_warnings
 from wvcore.corpus.tokenizing.packing import require_sentences
+from wvcore.corpus.vocabulary.sampling import is_prose
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage
 from wvcore.text.tokenizer import VERBATIM
 from wvcore.training.checkpoints import Checkpoints
-from wvcore.training.interface import Fitted, TrainingJob, require_memory
+from wvcore.training.interface import Fitted, ModelSettings, TrainingJob, require_memory
 from wvcore.training.loop import is_finite
 from wvcore.training.methods import Method, choose_method
 from wvcore.training.request import Request
 
-FEW_TOKENS = 1_000_000
+_FEW_EVENTS, _FEW_EVENTS_AN_ITEM = 10_000, 5
+
+
+def _warn_if_small(name: str, settings: ModelSettings, counts: np.ndarray, of_token_lists: bool) -> None:
+    """A log needs far fewer tokens than a language, since its catalogue is smaller."""
+    tokens = int(counts.sum())
+    if of_token_lists and not is_prose(counts):
+        if tokens < (enough := max(_FEW_EVENTS, _FEW_EVENTS_AN_ITEM * len(counts))):
+            few = f"{name} trains on only {tokens:,} events of {len(counts):,} items. Under about {enough:,}"
+            log.warning("%s, most items' vectors mean little.", few)
+    elif tokens < settings.few_tokens:
+        few = f"{name} trains on only {tokens:,} tokens. Under about {settings.few_tokens:,}"
+        log.warning("%s, vectors of words mean little.", few)
 
 
 class TrainStage(Stage):
@@ -63,27 +78,27 @@ class TrainStage(Stage):
     def fit(self, runner: Runner, checkpoints: Checkpoints | None = None) -> Model:
         request, corpus, vocabulary = self.request, self.vocabulary.corpus, self.vocabulary.vocabulary()
         name, run = request.name, request.run
-        require_sentences(
-            request.corpus.manifest()["summary"].get("lone_share", 0), corpus.text().tokenizer == VERBATIM
-        )
-        require_memory(name, self.settings, len(vocabulary))
+        text, earlier = corpus.text(), request.origin and request.origin.model
+        of_lists = text.tokenizer == VERBATIM
+        require_sentences(request.corpus.manifest()["summary"].get("lone_share", 0), of_lists)
+        settings = self.settings.for_corpus(of_lists, earlier.matrix.shape[1] if earlier else None)
+        require_memory(name, settings, len(vocabulary))
         with collecting_warnings() as warnings, disk_cache(run.storage):
-            method = choose_method(request, vocabulary)
+            method = choose_method(request, settings, vocabulary)
             if method.reason:
                 log.info("train:%s: %s: %s", name, method.name, method.reason)
-            if (tokens := int(vocabulary.counts.sum())) < FEW_TOKENS and method.name != "fine-tune":
-                few = f"{name} trains on only {tokens:,} tokens. Under about {FEW_TOKENS:,}"
-                log.warning("%s, vectors of words mean little.", few)
+            if method.name != "fine-tune":
+                _warn_if_small(name, settings, vocabulary.counts, of_lists)
             # With one seed, each update would repeat the last one's order and noise, and their errors would add up.
             seed = run.seed + method.since_retrain.get("updates", 0)
-            job = TrainingJob(
-                name, vocabulary, corpus.packs(), self.source, seed, run.threads, runner, checkpoints, method.start
-            )
-            fitted = self._fit(method.settings, job)
-        if not is_finite(fitted.matrix):
-            raise DivergedError(f"{name} has values that are not finite. Nothing was published.")
-        trained = Model(vocabulary.words, vocabulary.counts, fitted.matrix, corpus.text(), fitted.ngrams, fitted.state)
-        return replace(method.finish(trained), manifest=self._describe(method, fitted, warnings))
+            job = TrainingJob(name, vocabulary, corpus.packs(), self.source, seed, run.threads, runner, checkpoints)
+            fitted = self._fit(method.settings, replace(job, start=method.start, tokenizer=text.tokenizer))
+            if not is_finite(fitted.matrix):
+                raise DivergedError(f"{name} has values that are not finite. Nothing was published.")
+            trained = Model(vocabulary.words, vocabulary.counts, fitted.matrix, text, fitted.ngrams, fitted.state)
+            trained = method.finish(trained)
+            trained = fitted.finish(trained) if fitted.finish else trained
+        return replace(trained, manifest=self._describe(method, fitted, warnings))
 
     def _describe(self, method: Method, fitted: Fitted, warnings: list[str]) -> Record:
         request, corpus, stages = self.request, self.vocabulary.corpus, in_order(self.sources)
@@ -96,7 +111,9 @@ class TrainStage(Stage):
             "settings": settings,
             "asked": request.asked,
             "algorithm_version": self.settings.algorithm_version,
-            "run": request.run.model_dump(include={"seed", "vocab"}),
+            "run": {"seed": request.run.seed, "vocab": request.vocab.model_dump()},
+            "embedding": method.settings.embedding,
+            "prediction": fitted.prediction,
             "keys": {"request": request.key, "train": self.key},
             "stages": {stage.name: {"address": stage.address, "settings": stage.decided_by} for stage in stages},
             "packs": [pack.key for pack in corpus.packs()],

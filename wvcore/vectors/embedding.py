@@ -1,8 +1,8 @@
-"""One vector for each text: the mean of its tokens' vectors."""
+"""One vector for each text: a weighted mean of its tokens' vectors."""
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +12,8 @@ from scipy.sparse import csr_array
 from wvcore.artifacts import Model
 from wvcore.core import UserError, blocks_of, in_parallel
 from wvcore.vectors.index import WordIndex
+from wvcore.vectors.weighting import Weighting, centre_and_whitening, default_weighting, frequency_weights
 
-Weighting = Literal["mean", "frequency"]
-
-# A token of corpus frequency f weighs a / (a + f): the smooth inverse frequency of Arora, Liang and Ma (2017).
-_SMOOTHING = 1e-3
 _BATCH_BYTES = 4 << 20
 
 
@@ -38,28 +35,28 @@ class Embedder:
     def __init__(self, model: Model, index: WordIndex) -> None:
         self._model, self._index = model, index
 
-    def embed(self, texts: pa.Array, weighting: Weighting, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+    def embed(self, texts: pa.Array, weighting: Weighting | None, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
         """(vectors, how many tokens of each text had a vector). `texts` comes from `as_texts`."""
-        if weighting not in ("mean", "frequency"):
-            raise UserError(f"weighting is {weighting!r}; use 'mean' or 'frequency'.")
+        weighting = default_weighting(self._model) if weighting is None else weighting
+        if weighting not in get_args(Weighting):
+            raise UserError(f"weighting is {weighting!r}; use 'mean', 'frequency' or 'whitened'.")
         vectors = np.empty((len(texts), self._model.matrix.shape[1]), np.float32)
         known = np.empty(len(texts), np.int32)
-        tokenize = self._model.text.tokenize if texts.type == pa.large_string() else self._model.text.refine
         step = max(1, min(1 << 15, len(texts) * _BATCH_BYTES // max(texts.nbytes, 1)))
 
         def embed_batch(batch: slice) -> None:
-            vectors[batch], known[batch] = self._average(tokenize(texts[batch]), weighting)
+            vectors[batch], known[batch] = self._average(self._model.text.tokens_of(texts[batch]), weighting)
 
         list(in_parallel(embed_batch, blocks_of(len(texts), step), threads))
         return vectors, known
 
     @cached_property
     def _frequency_weights(self) -> np.ndarray:
-        counts = self._model.counts
-        if not counts.any():
-            # An imported file has no counts, but lists its words by falling count: Zipf's law stands in.
-            counts = 1 / np.arange(1, len(counts) + 1)
-        return (_SMOOTHING / (_SMOOTHING + counts / counts.sum())).astype(np.float32)
+        return frequency_weights(self._model.counts)
+
+    @cached_property
+    def _whitening(self) -> tuple[np.ndarray, np.ndarray]:
+        return centre_and_whitening(self._model)
 
     def _average(self, tokens: pa.LargeListArray, weighting: Weighting) -> tuple[np.ndarray, np.ndarray]:
         encoded = pc.dictionary_encode(tokens.flatten().fill_null(""))
@@ -75,7 +72,7 @@ class Embedder:
             distinct, (ids, offsets) = listed.values, expand(numbered, ids, offsets)
         rows = self._index.rows(distinct.to_pylist())
         seen = rows >= 0
-        weights = np.where(seen, self._frequency_weights[rows] if weighting == "frequency" else 1, 0).astype(np.float32)
+        weights = np.where(seen, 1 if weighting == "mean" else self._frequency_weights[rows], 0).astype(np.float32)
         table = self._model.matrix
         if self._model.ngrams is not None and not seen.all():
             table = table[rows]
@@ -90,4 +87,8 @@ class Embedder:
         totals = np.diff(np.append(0, np.cumsum(token_weights, dtype=np.float64))[offsets])
         token_weights /= np.repeat(totals.astype(np.float32), known)
         shares = csr_array((token_weights, rows[ids[kept]], offsets), shape=(len(tokens), len(table)))
-        return shares @ table, known
+        if weighting != "whitened":
+            return shares @ table, known
+        # Divided by the number of tokens and not by their weight, it is a plain mean of fixed rows, as model2vec needs.
+        centre, transform = self._whitening
+        return (shares @ table - centre) @ transform * (totals / np.maximum(known, 1))[:, None], known

@@ -4,6 +4,7 @@ import difflib
 import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import repeat
 
@@ -26,14 +27,29 @@ POS_TAG = re.compile(
 class UnknownWordError(UserError, KeyError):
     """The model has no vector for a word."""
 
-    def __init__(self, word: str, suggestions: Sequence[str] = ()) -> None:
-        super().__init__(word, suggestions)
-        self.word, self.suggestions = word, list(suggestions)
+    def __init__(self, word: str, suggestions: Sequence[str] = (), min_count: int | None = None) -> None:
+        super().__init__(word, suggestions, min_count)
+        self.word, self.suggestions, self._min_count = word, list(suggestions), min_count
 
     def __str__(self) -> str:
-        near = ", ".join(map(repr, self.suggestions))
-        advice = f"Did you mean {near}?" if near else "It may be too rare in the corpus; try another word."
+        limit = f"vocab.min_count = {self._min_count}" if self._min_count else "vocab.min_count"
+        advice = f"It is not in the corpus, or too rare for {limit}."
+        if self.suggestions:
+            advice = (
+                f"Did you mean {', '.join(map(repr, self.suggestions))}?"
+                + f" Or it is too rare for {limit}." * bool(self._min_count)
+            )
         return f"The model does not know {self.word!r}. {advice}"
+
+
+def as_integers(words: pa.Array) -> pa.Array:
+    """int64. Refuses a word that would not come back from its number, such as 007."""
+    others = words.filter(pc.invert(pc.match_substring_regex(words, r"^(0|-?[1-9][0-9]*)$")))
+    with suppress(pa.ArrowInvalid):
+        if not len(others):
+            return words.cast(pa.int64())
+    example = f", such as {others[0].as_py()[:80]!r}" if len(others) else ""
+    raise UserError(f"Some of the model's ids are not 64-bit integers{example}. Ask for them as strings.")
 
 
 def string_array(words: Sequence[str]) -> pa.LargeStringArray:
@@ -73,12 +89,13 @@ class WordIndex:
         return self._words.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers)).to_pylist()
 
     def suggest(self, word: str, count: int = 3) -> list[str]:
-        """The same word with or without a part-of-speech tag, and then near spellings."""
+        """The same word with or without a part-of-speech tag, and then near spellings. An id has none of those."""
         word = word.encode(errors="backslashreplace").decode().lower()[:100]
         plain = POS_TAG.sub("", word)
         starting = self._words.filter(pc.starts_with(self._words, plain, ignore_case=True)).to_pylist()
         retagged = [other for other in starting if POS_TAG.sub("", other).lower() == plain]
-        return list(dict.fromkeys(retagged + self._near_spellings(word, count)))[:count]
+        near = [] if re.search(r"\d", plain) else self._near_spellings(word, count)
+        return list(dict.fromkeys(retagged + near))[:count]
 
     def _near_spellings(self, word: str, count: int) -> list[str]:
         """Chosen from the words of about the same length that share most letter pairs with it."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wvcore.artifacts import Model
-from wvcore.vectors.index import WordIndex, string_array
+from wvcore.vectors.index import UnknownWordError, WordIndex, string_array
 
 if TYPE_CHECKING:
     from wvcore.vectors.embedding import Embedder
@@ -38,6 +38,11 @@ class Lexicon:
         for at in np.flatnonzero((rows < 0) | (self._text.bpe is not None)).tolist():
             rows[at] = self._respelled(words[at], rows[at])
         return rows
+
+    def unknown(self, word: str) -> UnknownWordError:
+        vocab = self._model.manifest.get("run", {}).get("vocab", {})
+        is_cut = not vocab.get("min_size") or len(self._model.words) >= vocab["min_size"]
+        return UnknownWordError(word, self.index.suggest(word), vocab.get("min_count") if is_cut else 1)
 
     def compose(self, words: Sequence[str]) -> np.ndarray:
         """Vectors for words that have no row, from BPE pieces or n-grams; zero where the model has neither."""

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -14,17 +14,18 @@ import pyarrow as pa
 from wvcore.artifacts import Model
 from wvcore.core import Location, UserError, log
 from wvcore.vectors import search
-from wvcore.vectors.index import UnknownWordError
+from wvcore.vectors.index import as_integers
 from wvcore.vectors.lexicon import Lexicon
 from wvcore.vectors.saving import check_target, save_version
 
 if TYPE_CHECKING:
-    from wvcore.vectors.embedding import Weighting
+    from wvcore.vectors.prediction import Histories, Predictor
+    from wvcore.vectors.weighting import Weighting
 
 # An integer is the word that spells it, as in a model of product numbers; it is never a row number.
 Word = str | int
 Query = Word | np.ndarray | Sequence[float]
-Neighbors = list[tuple[str, float]]
+Neighbors = list[tuple[Any, float]]
 
 _OF_ITS_FOLDER = ("keys", "stages", "packs", "uses", "exports")
 
@@ -38,8 +39,8 @@ def _text(word: Word) -> str:
 class Vectors:
     """A model's words and vectors, and the queries on them. Threads may share one."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, model: Model, integers: pa.Array | None = None) -> None:
+        self.model, self._integers = model, integers
         self.lexicon = Lexicon(model)
 
     def __repr__(self) -> str:
@@ -58,10 +59,10 @@ class Vectors:
     def __getitem__(self, word: Word) -> np.ndarray:
         return self._resolve(word)[1]
 
-    @property
-    def words(self) -> list[str]:
+    @cached_property
+    def words(self) -> list[Any]:
         """By row of `matrix`, the most frequent first."""
-        return self.lexicon.index.words
+        return self.lexicon.index.words if self._integers is None else self._integers.to_pylist()
 
     @property
     def matrix(self) -> np.ndarray:
@@ -74,6 +75,16 @@ class Vectors:
     @cached_property
     def inverse_norms(self) -> np.ndarray:
         return search.inverse_norms(self.matrix)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        from wvcore.vectors.prediction import Predictor
+
+        return Predictor(self.model)
+
+    def as_integers(self) -> Vectors:
+        """The same model, whose `words` and results are integers. For a log whose ids all are."""
+        return Vectors(self.model, as_integers(self.model.words))
 
     def save(self, folder: str | os.PathLike[str]) -> str:
         """Store the model as the next, promoted version in a folder such as out/models/NAME; return its path."""
@@ -145,8 +156,41 @@ class Vectors:
             raise UserError(f"method is {method!r}; use 'add' or 'mul'.")
         return self._listings(rows, scores, ~np.isin(rows, own_rows), k)[0]
 
-    def embed(self, texts: Iterable[str] | pa.Array, weighting: Weighting = "mean") -> np.ndarray:
-        """A row for each text: the mean of its known tokens' vectors; "frequency" makes common tokens weigh less.
+    def predict(
+        self, history: Iterable[Word], k: int = 10, *, among: Iterable[Word] | None = None, repeats: bool = False
+    ) -> Neighbors:
+        """The k items most likely to follow a history (oldest first), as (item, score), best first.
+
+        The history's own items are left out unless `repeats` is set. Its unknown items are passed over, but one must
+        be known. An empty history gets the most popular items.
+        """
+        items = [_text(item) for item in _listed(history, "history")]
+        if items and (self.lexicon.rows(items) < 0).all():
+            raise self.lexicon.unknown(items[-1])
+        return self.predict_batch([items], k, among=among, repeats=repeats)[0]
+
+    def predict_batch(
+        self, histories: Iterable[Any], k: int = 10, *, among: Iterable[Word] | None = None, repeats: bool = False
+    ) -> list[Neighbors]:
+        """`predict` for each history, in one pass over the model. One with no known item gets the most popular."""
+        from wvcore.vectors.embedding import as_texts
+
+        _check_counts(k, None)
+        known, barred = self.histories(as_texts(histories)), np.ones(len(self), bool)
+        if known.unknown:
+            message = "%d items of the histories are not in the vocabulary. %d of %d histories have no known item."
+            log.warning(message, known.unknown, (known.lengths == 0).sum(), len(known.lengths))
+        barred[self._candidates(among, None)] = False
+        rows, scores = self.predictor.rank(known, k, repeats, barred if among is not None else None)
+        return self._listings(rows, scores, scores > search.BARRED, k)
+
+    def histories(self, lists: pa.Array) -> Histories:
+        from wvcore.vectors.prediction import Histories
+
+        return Histories.of(self.model.text.tokens_of(lists), self.lexicon)
+
+    def embed(self, texts: Iterable[str] | pa.Array, weighting: Weighting | None = None) -> np.ndarray:
+        """A row for each text, from its known tokens' vectors. By default they are weighted as suits the model.
 
         A text with no known token gets zeros, and a warning is logged. A list of tokens is taken as it is.
         """
@@ -157,7 +201,7 @@ class Vectors:
         return vectors
 
     def embed_and_count(
-        self, texts: Iterable[str] | pa.Array, weighting: Weighting = "mean", threads: int | None = None
+        self, texts: Iterable[str] | pa.Array, weighting: Weighting | None = None, threads: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """`embed`, with the number of known tokens in each text in place of the warning."""
         from wvcore.vectors.embedding import as_texts
@@ -170,7 +214,7 @@ class Vectors:
             return row, self.matrix[row].copy()
         if (vector := self.lexicon.compose([word])[0]).any():
             return -1, vector
-        raise UnknownWordError(word, self.lexicon.index.suggest(word))
+        raise self.lexicon.unknown(word)
 
     def _resolve_all(self, queries: Sequence[Query]) -> tuple[np.ndarray, np.ndarray]:
         """(each query's row or -1, its vector)."""
@@ -208,14 +252,16 @@ class Vectors:
 
     def _listings(self, rows: np.ndarray, scores: np.ndarray, wanted: np.ndarray, k: int) -> list[Neighbors]:
         wanted &= np.cumsum(wanted, axis=1) <= k
-        pairs = list(zip(self.lexicon.index.spell(rows[wanted]), scores[wanted].tolist(), strict=True))
+        found = rows[wanted]
+        words = self.lexicon.index.spell(found) if self._integers is None else self._integers.take(found).to_pylist()
+        pairs = list(zip(words, scores[wanted].tolist(), strict=True))
         counts = wanted.sum(axis=1)
         return [pairs[end - count : end] for count, end in zip(counts, np.cumsum(counts), strict=True)]
 
 
 def _listed(items: Iterable, name: str) -> list:
-    if isinstance(items, str):
-        raise UserError(f"{name} takes a list, and got the string {items!r}. Write [{items!r}].")
+    if isinstance(items, str | int):
+        raise UserError(f"{name} takes a list, and got {items!r} alone. Write [{items!r}].")
     return list(items)
 
 

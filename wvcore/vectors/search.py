@@ -14,6 +14,7 @@ Ranking = tuple[np.ndarray, np.ndarray]
 _Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # queries, rows, scores
 
 COSMUL_EPSILON = 1e-6
+BARRED = np.float32(-1e30)  # the score of a row that must not be given
 _QUERIES_AT_ONCE = 1024
 _SCORES_AT_ONCE = 1 << 21
 _ROWS_AT_ONCE = 1 << 16
@@ -70,7 +71,9 @@ def _merge(best: Ranking, waiting: list[_Entries], k: int) -> Ranking:
     return rows[order], scores[order]
 
 
-def _cosines(directions: np.ndarray, matrix: np.ndarray, scales: np.ndarray, start: int, stop: int) -> np.ndarray:
+def scaled_products(
+    directions: np.ndarray, matrix: np.ndarray, scales: np.ndarray, start: int, stop: int
+) -> np.ndarray:
     """Scales whichever is smaller: the rows, or their products with the directions."""
     if len(directions) > matrix.shape[1]:
         return directions @ (matrix[start:stop] * scales[start:stop, None]).T
@@ -83,7 +86,7 @@ def nearest(matrix: np.ndarray, scales: np.ndarray, queries: np.ndarray, k: int)
     cosines = np.empty(rows.shape, np.float32)
     for batch in blocks_of(len(queries), _QUERIES_AT_ONCE):
         directions = unit(queries[batch])
-        block_cosines = partial(_cosines, directions, matrix, scales)
+        block_cosines = partial(scaled_products, directions, matrix, scales)
         rows[batch], cosines[batch] = top_k(block_cosines, len(matrix), len(directions), k)
     return rows, np.clip(cosines, -1, 1)
 

@@ -1,1 +1,1 @@
-"""Jobs for batch consumers: a vector for every document of a table, and the neighbours of every word."""
+"""Jobs for batch consumers: documents' vectors, histories' next items, and every word's neighbours."""

@@ -17,6 +17,7 @@ from wvcore.core import Location, Record, Runner, ceil_div
 from wvcore.core.parquet import open_parquet, parquet_writer, part_file, read_table
 from wvcore.core.section import Section
 from wvcore.vectors import search
+from wvcore.vectors.index import as_integers
 
 SCHEMA = pa.schema({"word": pa.string(), "rank": pa.int32(), "neighbor": pa.string(), "similarity": pa.float32()})
 WORDS_A_TASK = 1 << 13
@@ -32,6 +33,7 @@ class NeighborTableOptions(Section):
     min_similarity: float | None = Field(None, ge=-1, le=1)
     approximate: bool = False  # through FAISS
     recall: float = Field(0.95, gt=0, le=1)  # what the approximate search is tuned to reach
+    integers: bool = False  # store the words as int64
 
     def without_effect(self) -> set[str]:
         return set() if self.approximate else {"recall"}
@@ -70,14 +72,18 @@ class _Job:
         words, find = _open(self.id, self.version, self.options.top, index_file)
         least, written = self.options.min_similarity, 0
         part = np.arange(number * WORDS_A_TASK, min((number + 1) * WORDS_A_TASK, len(words)))
-        with parquet_writer(part_file(self.folder, number), SCHEMA) as writer:
+        schema = SCHEMA
+        if self.options.integers:
+            words = as_integers(words)
+            schema = pa.schema(field.with_type(words.type) if field.type == pa.string() else field for field in SCHEMA)
+        with parquet_writer(part_file(self.folder, number), schema) as writer:
             for start in range(0, len(part), _WORDS_A_GROUP):
                 own = part[start : start + _WORDS_A_GROUP]
                 rows, cosines = find(own, self.options.k)
                 kept = cosines >= (-1 if least is None else least)
                 query, place = np.nonzero(kept)
                 columns = [words.take(own[query]), place + 1, words.take(rows[kept]), cosines[kept]]
-                writer.write_table(pa.table(columns, schema=SCHEMA))
+                writer.write_table(pa.table(columns, schema=schema))
                 written += len(query)
         return written
 

@@ -3,10 +3,11 @@
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from wvcore.core import Location, UserError
+from wvcore.corpus.input.listing import InputFile
 
 _MARK = "_wvcore"
 _OURS = re.compile(r"part-\d{5,}\.parquet|_SUCCESS|_wvcore|\..*\.partial")
@@ -21,8 +22,10 @@ def check_folder(target: Location) -> None:
 
 
 @contextmanager
-def result_folder(target: Location) -> Iterator[Location]:
+def result_folder(target: Location, inputs: Sequence[InputFile] = ()) -> Iterator[Location]:
     """Yields where to write the parts. On a disk, an earlier result stays until the new one is whole."""
+    if inside := [file for file in inputs if file.location.parent == target]:
+        raise UserError(f"{inside[0]} is input, and would be replaced by the result. Name another folder to write.")
     check_folder(target)
     draft = target.parent / f".{target.name}.{uuid.uuid4().hex}.partial" if target.is_local else target
     try:

@@ -1,1 +1,1 @@
-"""Scoring a model: on labelled word pairs and analogies, and on held-out documents."""
+"""Scoring a model: on labelled words, sentences and searches, and on held-out documents and items."""

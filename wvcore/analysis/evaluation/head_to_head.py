@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.analysis.evaluation.labelled import Scorer, score_of
-from wvcore.analysis.evaluation.prediction import score_held_out, sentence_hashes
+from wvcore.analysis.evaluation import next_item
+from wvcore.analysis.evaluation.labelled import Scorer, mean_or_none, score_of
+from wvcore.analysis.evaluation.prediction import HELD_OUT_SETS, score_held_out, sentence_hashes
 from wvcore.analysis.evaluation.scoring import EvaluateStage
 from wvcore.artifacts import Model
 from wvcore.core import STAGE_MANIFEST, read_record
@@ -27,7 +28,8 @@ class HeadToHead:
     def __init__(self, new: Model, evaluation: EvaluateStage, names: Collection[str]) -> None:
         self._new, self._settings = Vectors(new), evaluation.settings
         self._sets = {name: labelled for name, labelled in evaluation.sets.items() if name in names}
-        self._held_out = evaluation.held_out if set(names) - set(self._sets) else None
+        self._held_out = evaluation.held_out if set(names) & set(HELD_OUT_SETS) else None
+        self._last_items = evaluation.last_items if next_item.NAME in names else None
         self._answers = self._answers_of(self._new)
 
     def against(self, earlier: Model) -> dict[str, Duel]:
@@ -42,6 +44,10 @@ class HeadToHead:
             then = score_held_out(old, packs, k, candidates, among, self._new)
             for name, now in score_held_out(self._new, packs, k, candidates, among, old).items():
                 duels[name] = Duel(then[name]["score"], now["score"], now["covered"])
+        if self._last_items:
+            cases = self._last_items.cases(_held_out_from_both(earlier, self._last_items.tested))
+            before, after = (cases.hits(vectors, self._settings.k)[0] for vectors in (old, self._new))
+            duels[next_item.NAME] = Duel(mean_or_none(before), mean_or_none(after), len(after))
         return duels
 
     def _answers_of(self, vectors: Vectors) -> dict[str, np.ndarray]:

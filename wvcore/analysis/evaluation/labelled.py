@@ -1,4 +1,4 @@
-"""Scores on similarity and analogy sets. Each comes with its coverage: the share of the set that it rests on."""
+"""Scores on labelled sets. Each comes with its coverage: the share of the set that it rests on."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -7,8 +7,10 @@ from itertools import chain
 import numpy as np
 import pyarrow.compute as pc
 
+from wvcore.analysis.evaluation import texts
 from wvcore.analysis.evaluation.analogies import answered_rightly
-from wvcore.analysis.evaluation.sets import AnalogySet, LabelledSet, SimilaritySet
+from wvcore.analysis.evaluation.search_sets import SearchSet
+from wvcore.analysis.evaluation.sets import AnalogySet, LabelledSet, SentenceSet, SimilaritySet
 from wvcore.analysis.evaluation.settings import EvaluationSettings
 from wvcore.artifacts import Model, stored_scores
 from wvcore.artifacts.files import Scores
@@ -47,6 +49,8 @@ class Scorer:
         self._match_case |= vectors.model.text.bpe is not None
 
     def score(self, labelled: LabelledSet) -> Record:
+        if isinstance(labelled, SentenceSet | SearchSet):
+            return self._whole_texts(labelled)
         items = labelled.pairs if isinstance(labelled, SimilaritySet) else labelled.questions
         frequent, asked = self._vectors.model.words[:1000].to_pylist(), list(dict.fromkeys(chain(*items)))
         if _are_tagged(frequent) and (self._rows(asked) < 0).mean() > 0.9:
@@ -55,6 +59,17 @@ class Scorer:
             )
             log.warning(message, next(filter(POS_TAG.search, frequent)), asked[0])
         return self._similarity(labelled) if isinstance(labelled, SimilaritySet) else self._analogy(labelled)
+
+    def _whole_texts(self, labelled: SentenceSet | SearchSet) -> Record:
+        """Items that are not covered count too, as they do for the baseline."""
+        vectors, tokenizer, every = self._vectors, self._vectors.model.text.tokenizer, slice(None)
+        if isinstance(labelled, SentenceSet):
+            kind, (answers, covered) = "sentences", texts.sentence_cosines(vectors, labelled)
+            baselines = {"TF-IDF": score_of(labelled, texts.tfidf_cosines(tokenizer, labelled), every)}
+        else:
+            kind, (answers, covered) = "search", texts.search_gains(vectors, labelled)
+            baselines = {"BM25": score_of(labelled, texts.bm25_gains(tokenizer, labelled), every)}
+        return {"kind": kind, "score": score_of(labelled, answers, every), **coverage(covered), "baselines": baselines}
 
     @cached_property
     def _spellings(self) -> tuple[WordIndex, np.ndarray, np.ndarray]:
@@ -65,7 +80,9 @@ class Scorer:
         return WordIndex(folded.dictionary), first_rows, first_rows[groups]
 
     def _rows(self, words: list[str]) -> np.ndarray:
-        rows = np.full(len(words), -1)
+        rows, tokenizer = np.full(len(words), -1), self._vectors.model.text.tokenizer
+        if tokenizer.stem:  # as written, a word may be the stem of another
+            return self._vectors.lexicon.index.rows(list(map(tokenizer.normalize, words)))
         if not self._match_case:
             index, first_rows, _ = self._spellings
             found = index.rows(pc.utf8_lower(string_array(words)).to_pylist())
@@ -89,7 +106,11 @@ class Scorer:
         return numbered, rows, unit(table)
 
     def answers(self, labelled: LabelledSet) -> np.ndarray:
-        """For each item, the pair's cosine or whether the analogy is right. NaN where the item is not covered."""
+        """For each item, the pair's cosine, the query's nDCG or whether the analogy is right. NaN leaves it out."""
+        if isinstance(labelled, SentenceSet):
+            return texts.sentence_cosines(self._vectors, labelled)[0]
+        if isinstance(labelled, SearchSet):
+            return texts.search_gains(self._vectors, labelled)[0]
         return self._cosines(labelled) if isinstance(labelled, SimilaritySet) else self._rightness(labelled)[0]
 
     def _cosines(self, labelled: SimilaritySet) -> np.ndarray:
@@ -134,7 +155,7 @@ class Scorer:
         return {"kind": "analogy", **summary(np.ones_like(covered)), "sections": by_section}
 
 
-def score_of(labelled: LabelledSet, answers: np.ndarray, items: np.ndarray) -> float | None:
+def score_of(labelled: LabelledSet, answers: np.ndarray, items: np.ndarray | slice) -> float | None:
     """From `Scorer.answers`, over the items that the mask selects."""
     if isinstance(labelled, SimilaritySet):
         return spearman(answers[items], np.array(labelled.ratings)[items])

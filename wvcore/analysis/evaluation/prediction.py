@@ -12,6 +12,7 @@ from wvcore.corpus.shards import Fragments, Pack
 from wvcore.corpus.shards.hashing import places_in, run_hashes, word_hashes
 from wvcore.vectors import Vectors, search
 
+HELD_OUT_SETS = ["holdout_hit_rate", "holdout_auc"]
 WINDOW = 5
 NEXT_TOKEN_PAIRS = 10_000
 COOCCURRING_PAIRS = 100_000
@@ -30,7 +31,7 @@ def score_held_out(
 
     `among` limits it to the sentences with those hashes, and `rival` to the words that another model knows too.
     """
-    parts = [_encoded(sentences, vectors, rival) for sentences in _sentences(packs, among)]
+    parts = [_encoded(sentences, vectors, rival) for sentences in distinct_sentences(packs, among)]
     rows = np.concatenate([np.zeros(0, np.int64), *(rows for rows, _, _ in parts)])
     words = np.concatenate([np.zeros(0, np.int32), *(words for _, words, _ in parts)])
     following = np.concatenate([np.zeros(0, np.int64), *(following for _, _, following in parts)])
@@ -64,7 +65,7 @@ def _hashed(words: np.ndarray, fragments: Fragments) -> np.ndarray:
     return run_hashes(words[fragments.ids], places_in(bounds), bounds[:-1])
 
 
-def _sentences(packs: Sequence[Pack], among: np.ndarray | None) -> Iterator[pa.LargeListArray]:
+def distinct_sentences(packs: Sequence[Pack], among: np.ndarray | None) -> Iterator[pa.LargeListArray]:
     """Those of evenly spread row groups. One that is repeated comes once, or it could decide the score alone."""
     groups = [(shard, number) for pack in packs for shard in pack.shards for number in range(len(shard.group_tokens))]
     stride = max(1, ceil_div(sum(pack.tokens for pack in packs), _GROUPS_READ << 18))

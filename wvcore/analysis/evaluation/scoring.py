@@ -2,8 +2,9 @@
 
 from dataclasses import asdict
 
+from wvcore.analysis.evaluation import next_item
 from wvcore.analysis.evaluation.labelled import Scorer
-from wvcore.analysis.evaluation.prediction import score_held_out
+from wvcore.analysis.evaluation.prediction import HELD_OUT_SETS, score_held_out
 from wvcore.analysis.evaluation.sets import read_sets
 from wvcore.analysis.evaluation.settings import EvaluationSettings
 from wvcore.core import Record, Runner, Stage, fingerprint, log
@@ -18,15 +19,27 @@ class EvaluateStage(Stage):
     algorithm_version = 1
     needs_cluster = False
 
-    def __init__(self, trained: TrainStage, held_out: CorpusStage | None, settings: EvaluationSettings) -> None:
-        self._trained, self.held_out, self.settings = trained, held_out, settings
+    def __init__(
+        self,
+        trained: TrainStage,
+        held_out: CorpusStage | None,
+        last_items: next_item.NextItemTask | None,
+        settings: EvaluationSettings,
+    ) -> None:
+        self._trained, self.held_out, self.last_items, self.settings = trained, held_out, last_items, settings
         self.sets = read_sets(settings.files, settings.encoding)
         contents = {set_name: fingerprint(asdict(labelled)) for set_name, labelled in self.sets.items()}
         decided_by = (
             settings.keyed("files", "encoding") | {"sets": contents} | ({"lines": "distinct"} if held_out else {})
         )
         sources: list[Stage] = [trained, held_out] if held_out else [trained]
+        sources += last_items.stages if last_items else []
         super().__init__(f"evaluate:{trained.request.name}", trained.out, "evaluation", sources, decided_by)
+
+    @property
+    def names(self) -> list[str]:
+        """Of all the scores."""
+        return [*self.sets, *HELD_OUT_SETS * bool(self.held_out), *[next_item.NAME] * bool(self.last_items)]
 
     def build(self, runner: Runner) -> Record:
         vectors, settings = Vectors(self._trained.model()), self.settings
@@ -34,6 +47,8 @@ class EvaluateStage(Stage):
         scores = {name: scorer.score(labelled) for name, labelled in self.sets.items()}
         if self.held_out:
             scores |= score_held_out(vectors, self.held_out.packs(), settings.k, settings.candidates)
+        if self.last_items:
+            scores[next_item.NAME] = self.last_items.score(vectors, settings.k)
         for name, result in scores.items():
             if result["score"] is None:
                 message = "%s: %s has no score, since the model covers %d of its %d items."

@@ -1,4 +1,4 @@
-"""Reading similarity and analogy files."""
+"""Reading labelled sets: files of word pairs, sentence pairs or analogies, and folders of them."""
 
 import csv
 import io
@@ -10,17 +10,20 @@ from dataclasses import dataclass
 from itertools import pairwise, permutations, takewhile
 from pathlib import PurePosixPath
 
+from wvcore.analysis.evaluation.search_sets import SearchSet, is_search_set, read_search_set
 from wvcore.core import Location, UserError, read_text
 
 MAX_MB = 64
 _MOST_PAIRS = 300  # every two pairs make an analogy
 _NUMBER = re.compile(r"[-+]?(\d{1,99}([.,]\d*)?|[.,]\d+)([eE][-+]?0?\d\d?)?")
 _PLACES = "(1|a|one)|(2|b|two)|(3|c|three)|(4|d|four|target|answer|expected)"  # a group for each word of an analogy
-_WORD_NAME = re.compile(rf"(?i)#? ?(?:word|w|term|(?=[a-e]|target))[ _]?(?:{_PLACES})")
+_WORD_NAME = re.compile(rf"(?i)#? ?(?:word|w|term|sentence|text|(?=[a-e]|target))[ _]?(?:{_PLACES})")
 _MEAN_NAME = re.compile(r"(?i)mean|average|avg|gold")
 _SCORE_NAME = re.compile(rf"{_MEAN_NAME.pattern}|(score|sim|rating|human|relat)(?![ _]?\d\d?$)")
 _EXACT_NAME = re.compile(r"(?i)^(score|sim(ilarity)?|relatedness|rating|mean|gold)$")
 _OTHER_FIGURE = re.compile(r"(?i)^(n|num)[ _]|(^|[ _])(sd|std\w*|var\w*|id|count)($|[ _(])")
+# Four words, or eight characters of a script that is written without spaces.
+_SENTENCE = re.compile(r"^(\S+ ){3}|[\u0e00-\u0eff\u3040-\u9fff]{8}")
 _INDEX_NAME = re.compile(r"(?i)|#|no\.?|(row|pair)?[ _]?(id|index)?|unnamed: 0")
 
 Row = tuple[int, list[str], str]  # a line's number, its cells and its section
@@ -33,32 +36,43 @@ class SimilaritySet:
 
 
 @dataclass(frozen=True)
+class SentenceSet(SimilaritySet):
+    kind: str = "sentences"  # so that its key is not that of the same rows read as words
+
+
+@dataclass(frozen=True)
 class AnalogySet:
     questions: list[tuple[str, ...]]  # a is to b as c is to d, or to any further word
     sections: list[str]  # of each question; "" before the first heading
 
 
-LabelledSet = SimilaritySet | AnalogySet
+LabelledSet = SimilaritySet | AnalogySet | SearchSet
 
 
 def read_sets(names: Iterable[str], encoding: str = "utf-8") -> dict[str, LabelledSet]:
-    """Each file, or each file of a folder and its subfolders, under its name without the extension."""
+    """Each file, or each file of a folder and its subfolders, under its name without the extension.
+
+    A search collection is one set, under the name of its folder.
+    """
     files: dict[str, Location] = {}
     for file in (file for place in map(Location.of, names) for file in _files_at(place)):
-        name = PurePosixPath(file.name).stem
+        name = file.name if is_search_set(file) else PurePosixPath(file.name).stem
         if files.setdefault(name, file) != file:
             raise UserError(f"{files[name]} and {file} would both be scored as {name!r}. Rename one of them.")
     return {name: read_set(file, encoding) for name, file in files.items()}
 
 
 def _files_at(place: Location) -> Iterator[Location]:
-    if not (inside := [child for child in place.children() if not child.name.startswith((".", "_"))]):
+    inside = [] if is_search_set(place) else [one for one in place.children() if not one.name.startswith((".", "_"))]
+    if not inside:
         yield place
     for child in inside:
         yield from _files_at(child)
 
 
 def read_set(file: Location, encoding: str = "utf-8") -> LabelledSet:
+    if is_search_set(file):
+        return read_search_set(file, encoding)
     text = read_text(file, "evaluation file", MAX_MB, encoding, "Name a similarity or analogy file.")
     if "\0" in text:
         raise UserError(f"{file} holds NUL bytes, so it is not {encoding} text. Save it as UTF-8, or set its encoding.")
@@ -160,7 +174,10 @@ def _similarities(file: Location, rows: list[Row], words: list[int], score: int,
         if not (fits and all(cells[at] for at in words) and _NUMBER.fullmatch(cells[score])):
             raise _bad_row(file, row, "two words and a score")
     pairs = [(cells[words[0]], cells[words[1]]) for _, cells, _ in rows]
-    return SimilaritySet(pairs, [float(cells[score].replace(",", ".")) for _, cells, _ in rows])
+    are_sentences = sum(bool(_SENTENCE.search(cell)) for pair in pairs for cell in pair) > len(pairs)
+    return (SentenceSet if are_sentences else SimilaritySet)(
+        pairs, [float(cells[score].replace(",", ".")) for _, cells, _ in rows]
+    )
 
 
 def _analogies(file: Location, rows: list[Row], width: int, words: list[int], section: list[int]) -> AnalogySet:

@@ -81,15 +81,17 @@ def _count_windows(model: Model, out: Location, folder: Location) -> tuple[Count
     taken = _first_tokens(packs, MOST_TOKENS)
     tokens = sum(pack.tokens for pack in taken)
     log.info("A %s model has no table; counting its windows in %s tokens.", model.manifest["kind"], f"{tokens:,}")
-    weighting: Any = "linear" if trained["shrink_windows"] else "flat"
-    settings = CountSettings(window=trained["window"], weighting=weighting, sample=trained["sample"])
+    settings = CountSettings()  # for a contrastive model, which has no window
+    if "window" in trained:
+        weighting: Any = "linear" if trained["shrink_windows"] else "flat"
+        settings = CountSettings(window=trained["window"], weighting=weighting, sample=trained["sample"])
     record = count_packs(LocalRunner(usable_cpus()), taken, vocabulary, settings, model.manifest["run"]["seed"], folder)
     return CountTable.from_record(folder, record), tokens / corpus["summary"]["tokens"]
 
 
 def _as_counted(model: Model, out: Location) -> Model:
-    """With the ids of the corpus's vocabulary. A model that kept the words of its `init_from` has others."""
-    if not model.manifest["settings"].get("keep_vocabulary"):
+    """With the ids of the corpus's vocabulary. A model may have other words, from `init_from` or `features`."""
+    if not any(map(model.manifest["settings"].get, ("keep_vocabulary", "features"))):
         return model
     folder = out / model.manifest["stages"]["vocab"]["address"]
     _stage_record(folder)

@@ -61,7 +61,7 @@ def events_of(file: OpenExtent, kind: str) -> Iterator[pa.Table]:
 
 
 def sequences_of(events: pa.Table) -> Batch:
-    """Events that tie keep the order that they have here."""
+    """A list for each group, in the order of their first events. Events that tie keep the order that they have here."""
     groups = pc.dictionary_encode(events["group"].combine_chunks()).indices.to_numpy()
     order = np.lexsort((events["fraction"].to_numpy(), events["whole"].to_numpy(), groups))
     offsets = np.append(0, np.cumsum(np.bincount(groups)))

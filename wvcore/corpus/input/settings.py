@@ -53,15 +53,25 @@ class Condition(Section):
         return self
 
 
-class ReadingSettings(Section):
-    """How files become documents."""
+class FileSettings(Section):
+    """How files are written, where their names and content do not say."""
 
-    always_keyed = "format encoding text_field context where group_by order_by max_damaged max_expansion"
     format: Literal["auto", "text", "json", "csv", "tsv", "lists", "parquet", "wikiextractor"] = "auto"
     encoding: str = "utf-8"
     columns: OneOrMore[Name] = Field(default_factory=list)  # of a table that has no header
     delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]{1,16}$')
     escape: Literal['"', "\\", "none"] = '"'  # what stands before a quote that is inside a quoted cell
+
+    @field_validator("delimiter")
+    @classmethod
+    def _tab_as_a_shell_spells_it(cls, delimiter: str | None) -> str | None:
+        return "\t" if delimiter == r"\t" else delimiter
+
+
+class ReadingSettings(FileSettings):
+    """How files become documents."""
+
+    always_keyed = "format encoding text_field context where group_by order_by max_damaged max_expansion"
     time_format: str | None = None  # as strptime's
     text_field: OneOrMore[Name] = Field(default=[DEFAULT_FIELD], min_length=1)
     context: Literal["line", "paragraph", "record"] = "line"  # what ends a sentence, which no window crosses
@@ -77,11 +87,6 @@ class ReadingSettings(Section):
         if layout is not None and "%" not in layout:
             raise ValueError("write it as for strptime, such as %m/%d/%Y %H:%M")
         return layout
-
-    @field_validator("delimiter")
-    @classmethod
-    def _tab_as_a_shell_spells_it(cls, delimiter: str | None) -> str | None:
-        return "\t" if delimiter == r"\t" else delimiter
 
     def without_effect(self) -> set[str]:
         return {"max_expansion"}

@@ -29,6 +29,9 @@ def places_in(bounds: np.ndarray) -> np.ndarray:
     return np.arange(bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))
 
 
-def run_hashes(tokens: np.ndarray, places: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """For each run of tokens, the sum of a hash of (word, place). So a sentence's hash is the sum of its parts'."""
-    return np.add.reduceat(mix(tokens + places.astype(np.uint64)), starts)
+def run_hashes(tokens: np.ndarray, places: np.ndarray, starts: np.ndarray, first: float = np.inf) -> np.ndarray:
+    """For each run of tokens, the sum of a hash of (word, place). So a sentence's hash is the sum of its parts'.
+
+    Only the `first` so many places count.
+    """
+    return np.add.reduceat(mix(tokens + places.astype(np.uint64)) * (places < first), starts)

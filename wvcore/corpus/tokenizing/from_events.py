@@ -23,7 +23,9 @@ from wvcore.text.tokenizer import VERBATIM
 _BLOCK_BYTES = 1 << 24
 
 
-def _split(reading: ReadingSettings, partitions: int, task: tuple[int, list[Extent]]) -> Iterator[tuple[int, Any]]:
+def split_events(
+    reading: ReadingSettings, partitions: int, task: tuple[int, list[Extent]]
+) -> Iterator[tuple[int, Any]]:
     """Blocks are ((task, place in the task), events), so that a merge can restore the order of the files."""
     (number, extents), ledger = task, Ledger()
     tables = (table for extent in extents for table in read_with(events_of, extent, reading, ledger))
@@ -34,14 +36,20 @@ def _split(reading: ReadingSettings, partitions: int, task: tuple[int, list[Exte
     yield 0, ((number, -1), ledger.to_record())
 
 
-def _merge(targets: Sequence[Location], partition: int, blocks: Iterator[Any]) -> Pack:
+def gathered(blocks: Iterator[Any]) -> tuple[pa.Table | None, Ledger]:
+    """One partition's events in the order of the files, if it has any."""
     ledger, tables = Ledger(), []
     for _, block in sorted(blocks, key=lambda block: block[0]):
         if isinstance(block, dict):
             ledger.add(block)
         else:
             tables.append(block)
-    batches = in_blocks(sequences_of(pa.concat_tables(tables)), "A group") if tables else ()
+    return pa.concat_tables(tables) if tables else None, ledger
+
+
+def _merge(targets: Sequence[Location], partition: int, blocks: Iterator[Any]) -> Pack:
+    events, ledger = gathered(blocks)
+    batches = () if events is None else in_blocks(sequences_of(events), "A group")
     return write_pack(targets[partition], batches, VERBATIM, "record", ledger, {})
 
 
@@ -49,5 +57,5 @@ def pack_events(
     runner: Runner, extents: Sequence[Extent], reading: ReadingSettings, targets: Sequence[Location]
 ) -> list[Pack]:
     """A pack at each target, holding the groups whose names hash to it."""
-    split, merge = functools.partial(_split, reading, len(targets)), functools.partial(_merge, targets)
+    split, merge = functools.partial(split_events, reading, len(targets)), functools.partial(_merge, targets)
     return runner.shuffle("group events", split, list(enumerate(group_extents(extents))), merge, len(targets))

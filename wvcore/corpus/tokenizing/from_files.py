@@ -17,7 +17,6 @@ from wvcore.corpus.input.sources import Source
 from wvcore.corpus.shards import CorpusStage, Pack, corpus_record, pack_location
 from wvcore.corpus.tokenizing.from_events import pack_events
 from wvcore.corpus.tokenizing.packing import summarize, write_pack
-from wvcore.text import segmenters
 from wvcore.text.tokenizer import RULES_VERSION, Tokenizer
 
 _EXTENTS = "pieces"  # the name under which a pack's manifest lists the keys of its extents
@@ -45,7 +44,7 @@ class TokenizeStage(CorpusStage):
 
     def __init__(self, out: Location, inputs: list[Source], tokenizer: Tokenizer) -> None:
         self.inputs, self.tokenizer = inputs, tokenizer
-        self._rules = {**tokenizer.to_record(), "rules": [RULES_VERSION, *segmenters.versions(tokenizer.kind)]}
+        self._rules = {**tokenizer.to_record(), "rules": [RULES_VERSION, *tokenizer.library_versions()]}
         self._keys = [keys_of(source.extents) for source in inputs]
         described = [
             {"reading": source.reading.keyed(), "files": fingerprint(*keys.values())}

@@ -35,6 +35,8 @@ def query_tokenizer(tokenizer: Tokenizer, kinds: set[str]) -> Tokenizer:
     """The tokenizer for queries on a corpus that holds "text", "token lists" or both."""
     if "token lists" not in kinds:
         return tokenizer
+    if tokenizer.stem:
+        raise UserError("Token lists are taken as they are, so tokenizer.stem cannot apply. Pass text, or drop it.")
     if "text" in kinds and (tokenizer.finds_words or tokenizer.lowercase):
         raise UserError(
             "The input mixes token lists, which are taken as they are, with text, which is normalised, so no query "

@@ -1,6 +1,7 @@
 """Keeping some documents from training. A hash of its tokens decides, so the choice lasts as a corpus grows."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,15 @@ from wvcore.corpus.shards.profile import TextProfile
 LONGEST_WHOLE_DOCUMENT = 5000
 
 
-def _sentences(pack: Pack) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(hash, length, document) of each sentence. The hash is the same however shards and groups cut it."""
+class Sentences(NamedTuple):
+    hashes: np.ndarray  # the same however shards and groups cut a sentence
+    lengths: np.ndarray
+    documents: np.ndarray
+    continues: np.ndarray  # by fragment
+
+
+def sentences_of(pack: Pack, hashed_tokens: float = np.inf) -> Sentences:
+    """A sentence's hash covers that many of its first tokens."""
     parts, carried = [], 0
     for shard in pack.shards:
         hashes = word_hashes(shard)
@@ -23,17 +31,17 @@ def _sentences(pack: Pack) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             positions = places_in(bounds)
             positions[: bounds[1]] += carried * fragments.continues[0]
             carried = positions[-1] + 1
-            sums = run_hashes(hashes[fragments.ids], positions, fragments.offsets[:-1])
+            sums = run_hashes(hashes[fragments.ids], positions, fragments.offsets[:-1], hashed_tokens)
             parts.append((sums, fragments.lengths, fragments.documents, fragments.continues))
     sums, lengths, documents, continues = map(np.concatenate, zip(*parts, strict=True))
     firsts = np.flatnonzero(~continues)
-    return mix(np.add.reduceat(sums, firsts)), np.add.reduceat(lengths, firsts), documents[firsts]
+    return Sentences(mix(np.add.reduceat(sums, firsts)), np.add.reduceat(lengths, firsts), documents[firsts], continues)
 
 
 def _held_out_sentences(pack: Pack, share: float) -> np.ndarray:
     if not pack.shards:
         return np.zeros(0, bool)
-    hashes, lengths, documents = _sentences(pack)
+    hashes, lengths, documents, _ = sentences_of(pack)
     _, firsts, document = np.unique(documents, return_index=True, return_inverse=True)
     is_whole = np.add.reduceat(lengths, firsts) <= LONGEST_WHOLE_DOCUMENT
     deciding = np.where(is_whole[document], np.add.reduceat(hashes, firsts)[document], hashes)

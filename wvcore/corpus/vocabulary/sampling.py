@@ -26,6 +26,11 @@ class Thinned(NamedTuple):
     neighbours: np.ndarray  # int32 [tokens, 2]: the ids to the left and right before thinning, if they were asked for
 
 
+def is_prose(counts: np.ndarray) -> bool:
+    """Whether token lists hold language and not a log. In most languages, ten words make up a tenth of the text."""
+    return len(counts) >= 1000 and counts[:10].sum() > 0.1 * counts.sum()
+
+
 def default_sample(counts: np.ndarray) -> float:
     """2e-5, raised until it spares the rarer 40% of the text, and every word seen under about 500 times.
 

@@ -35,9 +35,9 @@ def split_counts(shards: Sequence[Shard], partitions: int) -> Iterator[tuple[int
     return ((home, table.take(rows)) for home, rows in rows_by_partition(homes.astype(np.uint16)))
 
 
-def by_rank(table: pa.Table, max_size: int | None) -> pa.Table:
+def by_rank(table: pa.Table) -> pa.Table:
     """Falling count, ties by the word's UTF-8 bytes."""
-    return table.sort_by([("count", "descending"), ("word", "ascending")]).slice(0, max_size)
+    return table.sort_by([("count", "descending"), ("word", "ascending")])
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,20 @@ class Counted:
     highest_count: int
 
 
-def merge_counts(partition: int, blocks: Iterator[pa.Table], min_count: int, max_size: int | None) -> Counted:
+def _frequent(table: pa.Table, settings: VocabularySettings) -> pa.Table:
+    """Those that the settings keep, in any order. Given a share of the words, it keeps all that the whole would."""
+    counts = table["count"].to_numpy()
+    size = max(int((counts >= settings.min_count).sum()), settings.min_size)
+    size = min(size, settings.max_size or size, len(table))
+    table = table.filter(counts >= np.partition(counts, -size)[-size]) if size else table.filter(counts < 0)
+    # A slice would carry the whole table's buffers to the driver.
+    return by_rank(table).take(np.arange(size)) if len(table) > size else table
+
+
+def merge_counts(partition: int, blocks: Iterator[pa.Table], settings: VocabularySettings) -> Counted:
     table = _add_up(blocks)
     counts = table["count"].to_numpy()
-    frequent = table.filter(counts >= min_count)
-    if max_size is not None and len(frequent) > max_size:
-        # A slice would carry the whole table's buffers to the driver.
-        frequent = by_rank(frequent, None).take(np.arange(max_size))
-    return Counted(frequent, len(table), int(counts.sum()), int(counts.max(initial=0)))
+    return Counted(_frequent(table, settings), len(table), int(counts.sum()), int(counts.max(initial=0)))
 
 
 class VocabularyStage(Stage):
@@ -78,12 +84,12 @@ class VocabularyStage(Stage):
         entries_a_task = min(_ENTRIES_PER_TASK, entries / runner.slots)
         tasks = list(grouped_by_size(shards, lambda shard: shard.word_count, entries_a_task))
         partitions = min(1 << 16, max(min(runner.slots, len(tasks)), entries // _ENTRIES_PER_PARTITION))
-        merge = partial(merge_counts, min_count=self.settings.min_count, max_size=self.settings.max_size)
+        merge = partial(merge_counts, settings=self.settings)
         parts = runner.shuffle(self.name, partial(split_counts, partitions=partitions), tasks, merge, partitions)
         if (counted := sum(part.tokens for part in parts)) != tokens:
             raise WvError(f"The shards hold {tokens:,} tokens, but {counted:,} were counted. Delete {self.out}/tokens.")
 
-        table = by_rank(pa.concat_tables(part.frequent for part in parts), self.settings.max_size)
+        table = by_rank(_frequent(pa.concat_tables(part.frequent for part in parts), self.settings))
         if not len(table) and not self._may_be_empty:
             raise UserError(
                 f"The vocabulary is empty: no word occurs {self.settings.min_count} times among the {tokens:,} tokens "

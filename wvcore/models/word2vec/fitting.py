@@ -8,11 +8,11 @@ from wvcore.kernels.random import seeds
 from wvcore.kernels.rows import fill_uniform
 from wvcore.models.word2vec.near import side_rows
 from wvcore.models.word2vec.settings import CONTEXT_WEIGHTS, WindowSettings
-from wvcore.models.word2vec.token_stream import Order, groups_per_unit
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.text.ngrams import NgramVectors
 from wvcore.training.interface import Fitted, TrainingJob
 from wvcore.training.loop import run_epochs
+from wvcore.training.token_stream import Order, groups_per_unit
 
 _UNTRAINED = 0.25  # a vector shorter than this share of the mean's length is not centred
 

@@ -19,9 +19,9 @@ from wvcore.models.word2vec.skipgram import train_skipgram
 from wvcore.models.word2vec.step import OUTPUTS, Pace
 from wvcore.models.word2vec.subwords import NO_SUBWORDS, compose_words, index_subwords, new_ring, ring_slots
 from wvcore.models.word2vec.targets import NOISE_USES, Targets, huffman_paths, noise_needed
-from wvcore.models.word2vec.token_stream import Order, Reader, Unit
 from wvcore.models.word2vec.windows import Inputs, Pass, Scratch, Text, new_scratch
 from wvcore.training.loop import Loss, Turn
+from wvcore.training.token_stream import Order, Reader, Unit
 
 _MEASURED_WINDOWS = 500  # in each unit
 _FINAL_RATE_SHARE = 1e-4

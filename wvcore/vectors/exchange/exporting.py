@@ -19,6 +19,7 @@ from wvcore.core.section import Section
 from wvcore.vectors.exchange import fasttext_bin, model2vec, projector, spark_ml, synonyms, vector_bytes, word2vec_files
 from wvcore.vectors.exchange.plausibility import first_row_beyond
 from wvcore.vectors.search import unit
+from wvcore.vectors.weighting import rows_to_average
 
 _FOLDERS = ("model2vec", "projector", "spark")
 _HOLDS_FLOAT16 = ("word2vec-text", "glove", "model2vec", "projector")
@@ -108,22 +109,19 @@ def _side(model: Model, name: str, top: int | None) -> np.ndarray:
         return model.matrix[:top]
     if name == "context" and name not in model.state:
         raise UserError(
-            "This model has no context vectors: it was imported, or trained with hierarchical softmax. "
+            "This model has no context vectors: it is imported or contrastive, or has hierarchical softmax. "
             "Export its published vectors."
         )
     side = model.trained_words(slice(top)) if name == "word" else model.state[name][:top]
-    return _rotated(model, side[:, : model.matrix.shape[1]])
-
-
-def _rotated(model: Model, rows: np.ndarray) -> np.ndarray:
-    rotated = rows @ model.state["rotation"].astype(np.float32) if "rotation" in model.state else rows
-    return rotated.astype(np.float32, copy=False)
+    return model.rotated(side[:, : model.matrix.shape[1]])
 
 
 def _select(model: Model, options: ExportOptions) -> Model:
     top, which = options.top, options.vectors
     if which == "summed":
         matrix = _side(model, "word", top) + _side(model, "context", top)
+    elif which == "published" and options.format == "model2vec":
+        matrix = rows_to_average(model)[:top]
     else:
         matrix = model.matrix[:top] if which == "published" else _side(model, which, top)
     if options.unit:
@@ -137,7 +135,7 @@ def _select(model: Model, options: ExportOptions) -> Model:
     # N-grams compose vectors on the word side only.
     ngrams = model.ngrams if which in ("published", "word") else None
     if ngrams and which == "word" and "mean" in model.state:
-        ngrams = replace(ngrams, matrix=_rotated(model, model.trained_ngrams(slice(None))))
+        ngrams = replace(ngrams, matrix=model.rotated(model.trained_ngrams(slice(None))))
     return replace(model, words=model.words[:top], counts=model.counts[:top], matrix=matrix, ngrams=ngrams, state={})
 
 

@@ -81,8 +81,8 @@ def write(create: Callable[[str], IO[bytes]], model: Model) -> None:
     from safetensors.numpy import save
 
     kind = model.text.tokenizer.kind
-    if model.text.phrases is not None or kind in segmenters.PACKAGES:
-        step = f"segment {kind.title()}" if kind in segmenters.PACKAGES else "join phrases"
+    steps = {f"segment {kind.title()}": kind in segmenters.PACKAGES, "join phrases": model.text.phrases is not None}
+    for step in (step for step, is_taken in (steps | {"stem": model.text.tokenizer.stem}).items() if is_taken):
         raise UserError(
             f"model2vec cannot {step}, so it would embed text differently from this model. "
             "Use `wv embed`, or another format."

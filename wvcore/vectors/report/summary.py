@@ -67,6 +67,12 @@ def fact_tables(manifest: Record) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
+def baselines_of(result: Record) -> str:
+    """What simple methods score on the same set."""
+    baselines = result.get("baselines", {})
+    return ", ".join(f"{name} {score:.3f}" for name, score in baselines.items() if score is not None)
+
+
 def score_table(manifest: Record, others: dict[str, Record], previous: Record | None) -> Table:
     """This version's scores, beside the promoted version's and those of the run's other models."""
     own, before = manifest.get("scores") or {}, (previous or {}).get("scores") or {}
@@ -78,15 +84,16 @@ def score_table(manifest: Record, others: dict[str, Record], previous: Record | 
     def decimals(value: float | None) -> str:
         return "–" if value is None else f"{value:.3f}"
 
-    rows = []
+    rows, has_baselines = [], any(map(baselines_of, own.values()))
     for name in dict.fromkeys([*own, *before]):
         now, then = score(own, name), score(before, name)
         row = [name, decimals(now), f"{own[name]['coverage']:.0%}" if name in own else "–"]
+        row += [baselines_of(own.get(name, {})) or "–"] if has_baselines else []
         if previous:
             row += [decimals(then), "–" if now is None or then is None else f"{now - then:+.3f}"]
         rows.append(row + [decimals(score(scores, name)) for scores in rivals.values()])
     earlier = [f"previous ({previous.get('version', 'version')})", "change"] if previous else []
-    return Table("Scores", rows, ("set", "this version", "coverage", *earlier, *rivals))
+    return Table("Scores", rows, ("set", "this version", "coverage", *["baselines"] * has_baselines, *earlier, *rivals))
 
 
 def title_of(manifest: Record) -> str:

@@ -53,7 +53,7 @@ def test_on_spark_and_readable_by_other_tools(spark, tmp_path):
 
 def test_counts_pass_32_bits():
     blocks = [pa.table({"word": ["the"], "count": [2**31]})] * 3
-    assert merge_counts(0, iter(blocks), 1, None).frequent["count"].to_pylist() == [3 * 2**31]
+    assert merge_counts(0, iter(blocks), VocabularySettings(min_count=1)).frequent["count"].to_pylist() == [3 * 2**31]
 
 
 def test_an_empty_vocabulary_names_the_setting(tmp_path):

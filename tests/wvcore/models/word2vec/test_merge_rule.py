@@ -11,8 +11,8 @@ from wvcore.models.word2vec.replicas.changes import changes_between
 from wvcore.models.word2vec.replicas.merge_rule import merged_moves, over_relaxation, summed
 from wvcore.models.word2vec.replicas.rounds import count_merges, count_replicas, deal
 from wvcore.models.word2vec.replicas.slices import cut
-from wvcore.models.word2vec.token_stream import Unit
 from wvcore.training.loop import Turn
+from wvcore.training.token_stream import Unit
 
 
 def encoded(moves):

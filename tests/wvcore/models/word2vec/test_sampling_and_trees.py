@@ -15,8 +15,8 @@ from wvcore.corpus.shards import writer
 from wvcore.corpus.vocabulary.sampling import default_sample, keep_probability, keep_table, noise_probability, subsample
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.kernels.random import alias_table, draw, permute, seeds
-from wvcore.models.word2vec import token_stream as stream
 from wvcore.models.word2vec.targets import huffman_paths
+from wvcore.training import token_stream as stream
 
 
 def test_probabilities_by_hand():

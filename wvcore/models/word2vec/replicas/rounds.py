@@ -17,11 +17,11 @@ from wvcore.core.scratch import scratch_folder
 from wvcore.models.word2vec.replicas.merge_rule import over_relaxation
 from wvcore.models.word2vec.replicas.slices import cut
 from wvcore.models.word2vec.replicas.tasks import Round, Share, merge_slice, train_replica, write_words
-from wvcore.models.word2vec.token_stream import Unit
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.training.checkpoints import Checkpoints, Cursor
 from wvcore.training.interface import TrainingJob
 from wvcore.training.loop import Turn, check_result, end_epoch, plan_epoch
+from wvcore.training.token_stream import Unit
 
 Planned = tuple[Unit, Turn]
 

@@ -22,10 +22,10 @@ from wvcore.models.word2vec.replicas.changes import Changes, changes_between
 from wvcore.models.word2vec.replicas.merge_rule import merged_moves
 from wvcore.models.word2vec.replicas.slices import Slice
 from wvcore.models.word2vec.settings import WindowSettings
-from wvcore.models.word2vec.token_stream import Order, Unit
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.training.interface import require_memory
 from wvcore.training.loop import Loss, Turn, check_loss, diverged
+from wvcore.training.token_stream import Order, Unit
 
 _WORDS = "words.parquet"
 _BLAS = threading.Lock()
