@@ -72,7 +72,7 @@ def compare(
     scorers = [Scorer(vectors, 30_000, match_case=False) for vectors in (ours, retrained)]
     gaps = {name: scorers[0].score(one)["score"] - scorers[1].score(one)["score"] for name, one in sets.items()}
     known, pairs, ratings = set(retrained.words), [], []
-    for one in (one for one in sets.values() if isinstance(one, SimilaritySet)):
+    for one in (one for one in sets.values() if type(one) is SimilaritySet):
         for pair, rating in zip(one.pairs, ranks(np.array(one.ratings)) / len(one.pairs), strict=True):
             if (words := set(map(str.lower, pair))) <= known and words - first_words:
                 pairs.append(pair)
@@ -165,7 +165,7 @@ def show(kind: str, pattern: str, month: Month) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="+", help="text files, which may be compressed")
-    parser.add_argument("--eval", nargs="+", required=True, help="similarity and analogy files")
+    parser.add_argument("--eval", nargs="+", required=True, help="labelled sets")
     parser.add_argument("--work", type=Path, required=True, help="a new folder for the output")
     parser.add_argument("--words", type=int, default=4_000_000, help="on the first night")
     parser.add_argument("--nights", type=int, default=30)

@@ -24,7 +24,8 @@ def rated_pairs():
 @pytest.mark.parametrize(("kind", "pattern"), [(kind, PATTERNS[n % 3]) for n, kind in enumerate(CONTINUING)])
 def test_a_week_of_nights_stays_level_with_retrains(tmp_path, kind, pattern):
     parts = cut([" ".join(line) + "\n" for line in CORPUS.lines], FIRST_PARTS + NIGHTS, PART_WORDS)
-    month = Nights(tmp_path, parts, {"pairs": rated_pairs()}, {"threads": 1}, {"dim": 16}, every=4).month(kind, pattern)
+    table = {"threads": 1, "vocab": {"min_count": 5}}
+    month = Nights(tmp_path, parts, {"pairs": rated_pairs()}, table, {"dim": 16}, every=4).month(kind, pattern)
     assert month.false_alarms == [] and len(month.comparisons) == 2
     assert month.methods.count("update") >= (0 if kind == "glove" else NIGHTS - 2)
     for night in month.comparisons:

@@ -18,6 +18,8 @@ MODELS = {
     **{f"{name}-hierarchical": model | {"loss": "hierarchical"} for name, model in WINDOWED.items()},
     "glove": {"kind": "glove"},
     "svd": {"kind": "svd"},
+    "contrastive-next": {"kind": "contrastive"},
+    "contrastive-crops": {"kind": "contrastive", "pairs": "crops"},
 }
 CORPUS = Planted(tokens=60_000)
 every_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
@@ -32,7 +34,7 @@ def test_every_kind_takes_part_and_no_model_twice():
 @pytest.mark.parametrize("corpus", [CORPUS, Planted(20, 4, 40_000)], ids=["200 words", "20 words"])
 def test_defaults_find_the_clusters(model, corpus):
     vectors = wvcore.train(corpus.lines, **model)
-    assert vectors.matrix.shape == (len(corpus.words), 100)
+    assert vectors.matrix.shape == (len(corpus.words), vectors.model.manifest["settings"]["dim"])
     assert vectors.matrix.dtype == np.float32
     assert corpus.precision(vectors.words, vectors.matrix) > 0.95
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +17,21 @@ from wvcore.vectors.weighting import Weighting, centre_and_whitening, default_we
 _BATCH_BYTES = 4 << 20
 
 
+def _as_array(items: list[Any]) -> pa.Array:
+    try:
+        return pa.array(items, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # lists of ids that mix strings with integers, or exceed 64 bits
+        if not all(isinstance(item, list | tuple | np.ndarray | None) for item in items):
+            raise
+        return pa.array([[] if item is None else [t if t is None else str(t) for t in item] for item in items])
+
+
 def as_texts(texts: Iterable[str | None] | pa.Array | pa.ChunkedArray) -> pa.Array:
     """A missing text is an empty one."""
     if isinstance(texts, str):
         raise UserError("embed takes a list of texts, and got one string. Write embed([text]).")
     try:
-        array = texts if isinstance(texts, pa.Array | pa.ChunkedArray) else pa.array(list(texts), from_pandas=True)
+        array = texts if isinstance(texts, pa.Array | pa.ChunkedArray) else _as_array(list(texts))
         array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
         if isinstance(array.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
             return array.cast(pa.large_list(pa.large_string())).fill_null([])

@@ -9,7 +9,8 @@ import pytest
 from made_models import made, published
 
 import wvcore
-from wvcore.analysis.batch.document_vectors import EmbedOptions, embed_table
+from wvcore.analysis.batch.added_columns import add_columns
+from wvcore.analysis.batch.document_vectors import EmbedOptions
 from wvcore.core import LocalRunner, Location
 from wvcore.corpus.input import extents, streams
 from wvcore.corpus.input.settings import ReadingSettings
@@ -24,7 +25,7 @@ def embed(tmp_path):
 
     def embedded(source, **reading):
         target = Location.of(tmp_path / "embedded")
-        embed_table([str(source)], ReadingSettings(**reading), EmbedOptions(), version, target, LocalRunner(2))
+        add_columns([str(source)], ReadingSettings(**reading), EmbedOptions(), version, target, LocalRunner(2))
         return pq.read_table(target.url).to_pylist()
 
     return embedded

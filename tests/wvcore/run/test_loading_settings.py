@@ -34,7 +34,7 @@ def test_skip_gram_is_the_default_only_when_no_model_is_named():
         ("models.sgns.learning_rate=nan", "finite"),
         ("models.fasttext.min_n=7", "min_n (7) is above max_n (6)"),
         ("models.sgns.replay=0.1", "replay needs init_from"),
-        ("models.word2vec.dim=3", "The kinds are: sgns, cbow, fasttext, glove, svd."),
+        ("models.word2vec.dim=3", "The kinds are: sgns, cbow, fasttext, glove, svd, contrastive."),
         ("models.a/b.kind=sgns", "becomes a folder"),
         ("models.sgns=3", "should be a table"),
         ("vocab=3", "should be a table"),

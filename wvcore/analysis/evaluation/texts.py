@@ -79,5 +79,6 @@ def bm25_gains(tokenizer: Tokenizer, labelled: SearchSet) -> np.ndarray:
         return (queries @ held[start:stop].T).toarray()
 
     batches = [asked[some] for some in blocks_of(asked.shape[0], 256)]
-    rows = [search.top_k(partial(scores, queries), size, queries.shape[0], _DEPTH)[0] for queries in batches]
-    return _ndcg(np.vstack(rows), labelled)
+    ranked = [search.top_k(partial(scores, queries), size, queries.shape[0], _DEPTH) for queries in batches]
+    rows, found = map(np.vstack, zip(*ranked, strict=True))
+    return _ndcg(rows, labelled) * (found[:, 0] > 0)

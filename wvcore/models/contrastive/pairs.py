@@ -15,6 +15,7 @@ from wvcore.models.contrastive.pools import Pool
 from wvcore.models.contrastive.softmax import Batch
 
 SHORT_CROP, LONG_CROP = (4, 32), (32, 128)  # tokens: at least, and fewer than
+_REACH = 256  # both crops lie in this many tokens around the anchor
 # By how far back an item is. Its own vector says what the user likes; its lead row says what comes right after it.
 HISTORY_WEIGHTS = (1 / np.arange(1, 21)).astype(np.float32)
 LEAD_WEIGHTS = (0.5 * 0.65 ** np.arange(8)).astype(np.float32)
@@ -71,22 +72,39 @@ def _seed_of(seed: int, counter: int) -> int:
     return int(np.int64(random_bits(seed, counter)))
 
 
+@inlined
+def _crop(seed: int, lengths: tuple[int, int], longest: int, tokens: int) -> tuple[int, int]:
+    """(where it starts among that many tokens, its length)."""
+    length = min(lengths[0] + below(random_bits(seed, -1), lengths[1] - lengths[0]), longest)
+    return below(random_bits(seed, -2), tokens - length + 1), length
+
+
 @kernel
-def fill_crops(pool: Pool, words: Composition, anchors: np.ndarray, seed: int, bags: Bags, batch: Batch) -> None:
-    """A query is a short crop and its partner a long one. Neither takes over half of a passage that has some length."""
+def fill_crops(
+    pool: Pool, words: Composition, anchors: np.ndarray, seed: int, bags: Bags, batch: Batch, overlap: float
+) -> None:
+    """A query is a short crop of a passage, and its partner a longer one.
+
+    A share `overlap` of the partners are drawn from the whole passage. The others skip over the query's tokens.
+    """
     count, size = len(anchors), 0
     for bag in range(2 * count):
         pair, own_seed = bag % count, _seed_of(seed, bag)
         start, stop = _passage_at(pool, anchors[pair])
-        least, beyond = SHORT_CROP if bag < count else LONG_CROP
-        room = max((stop - start) // 2, min(SHORT_CROP[0], stop - start - 1))
-        length = min(least + below(random_bits(own_seed, -1), beyond - least), room)
-        first = start + below(random_bits(own_seed, -2), stop - start - length + 1)
+        # Far parts of a long passage may be about other things, so they can serve as each other's wrong answers.
+        batch.sources[pair] = batch.barred[pair, 0] = anchors[pair] - (anchors[pair] - start) % (2 * _REACH)
+        start = max(start, min(anchors[pair] - _REACH // 2, stop - _REACH))
+        stop = min(stop, start + _REACH)
+        first, length = _crop(_seed_of(seed, pair), SHORT_CROP, (stop - start) // 2, stop - start)
+        gap_start, gap = 0, 0
+        if bag >= count:
+            gap_start, gap = first, length * _is_kept(own_seed, -3, overlap)
+            first, length = _crop(own_seed, LONG_CROP, (stop - start + 1) // 2, stop - start - gap)
         for at in range(first, first + length):
             if _is_kept(own_seed, at, _DROPPED_TOKENS):
-                size = _add_word(bags, size, words, pointer(pool.tokens)[at], 1.0, own_seed + at)
+                word = pointer(pool.tokens)[start + at + gap * (at >= gap_start)]
+                size = _add_word(bags, size, words, word, 1.0, own_seed + at)
         bags.bounds[bag + 1] = size
-        batch.sources[pair] = batch.barred[pair, 0] = start
 
 
 @kernel

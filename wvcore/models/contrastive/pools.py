@@ -6,21 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvcore.core import ceil_div, grouped_by_size
+from wvcore.core import grouped_by_size
 from wvcore.corpus.shards import Fragments, Pack, Shard, offsets_of
 from wvcore.corpus.transforms.holdout import LONGEST_WHOLE_DOCUMENT
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.training.token_stream import Order, Unit
 
 _POOL_TOKENS = 1 << 20
-_LONGEST_PASSAGE = 512
 _OPEN_POOLS = 4
 
 Groups = tuple[Unit, ...]
 
 
 class Pool(NamedTuple):
-    """A passage is the tokens that one pair is drawn from: a document, a part of a long one, or a history."""
+    """A passage is the tokens that one pair is drawn from: a document, a line of a long one, or a history."""
 
     tokens: np.ndarray  # int32 vocabulary ids
     bounds: np.ndarray  # of the passages, each of which has at least two tokens
@@ -32,14 +31,6 @@ def _document_bounds(fragments: Fragments) -> np.ndarray:
     document = np.cumsum(starts) - 1
     is_long = np.bincount(document, fragments.lengths)[document] > LONGEST_WHOLE_DOCUMENT
     return fragments.offsets[np.append(starts | (is_long & ~fragments.continues), True)]
-
-
-def _cut_evenly(bounds: np.ndarray, longest: int) -> np.ndarray:
-    lengths = np.diff(bounds)
-    parts = ceil_div(lengths, longest)
-    whole = np.repeat(np.arange(len(parts)), parts)
-    part = np.arange(len(whole)) - offsets_of(parts)[whole]
-    return np.append(bounds[whole] + lengths[whole] * part // parts[whole], bounds[-1])
 
 
 class Pools:
@@ -63,8 +54,7 @@ class Pools:
         fragments = unit.shard.group(unit.group)
         tokens = self._ids_of(unit.shard).take(fragments.ids)
         bounds = _document_bounds(fragments) if self._of_documents else fragments.sentence_offsets()
-        bounds = bounds - np.searchsorted(np.flatnonzero(tokens < 0), bounds)
-        lengths = np.diff(_cut_evenly(bounds, _LONGEST_PASSAGE) if self._of_documents else bounds)
+        lengths = np.diff(bounds - np.searchsorted(np.flatnonzero(tokens < 0), bounds))
         return tokens[tokens >= 0][np.repeat(lengths > 1, lengths)], lengths[lengths > 1]
 
     def _read_ids(self, shard: Shard) -> np.ndarray:

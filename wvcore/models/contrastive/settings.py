@@ -34,6 +34,15 @@ def breadth(counts: np.ndarray) -> float:
     return _by_size(counts.sum(), [3e5, 1e7], [0, 1])
 
 
+def overlap(counts: np.ndarray) -> float:
+    """The share of pairs whose crops may overlap.
+
+    Shared tokens teach exact matching, which search needs. But with few words, many passages in a batch are alike in
+    all else, and matching tokens would then push the words of one topic apart.
+    """
+    return _by_size(len(counts), [1000, 4000], [0.1, 1])
+
+
 class ContrastiveSettings(IterativeSettings):
     family, algorithm_version, few_tokens = "contrastive", 1, 20_000
     always_keyed = "pairs temperature features"
@@ -62,13 +71,13 @@ class ContrastiveSettings(IterativeSettings):
     def for_counts(self, counts: np.ndarray) -> ContrastiveSettings:
         """With every value filled in."""
         if self.pairs == "crops":
-            epochs = min(40, max(4, round(30 * (230_000 / counts.sum()) ** 0.5)))
-            rate, temperature = 0.5, 0.17 - 0.1 * breadth(counts)
+            epochs = min(80, max(4, round(25 * (1e6 / counts.sum()) ** 0.75)))
+            rate, temperature = 0.25 + 0.25 * breadth(counts), 0.17 - 0.1 * breadth(counts)
         else:
             epochs = round(_by_size(counts.sum(), [3e5, 3e7], [8, 4]))
             # Telling one item from more others takes a wider range of scores.
             rate, temperature = 0.3, _by_size(len(counts), [1500, 1e4, 1e5], [0.16, 0.1, 0.08])
-        chosen = {"epochs": epochs, "learning_rate": rate, "temperature": round(temperature, 3)}
+        chosen = {"epochs": epochs, "learning_rate": round(rate, 3), "temperature": round(temperature, 3)}
         return self.model_copy(update={name: value for name, value in chosen.items() if getattr(self, name) is None})
 
     def for_update(self, counts: np.ndarray) -> ContrastiveSettings | None:

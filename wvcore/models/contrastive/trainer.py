@@ -22,7 +22,7 @@ from wvcore.models.contrastive.pairs import (
     fill_next,
 )
 from wvcore.models.contrastive.pools import Groups, Pool, Pools
-from wvcore.models.contrastive.settings import ContrastiveSettings
+from wvcore.models.contrastive.settings import ContrastiveSettings, overlap
 from wvcore.models.contrastive.softmax import Batch, find_gradients, new_batch
 from wvcore.training.interface import TrainingJob
 from wvcore.training.loop import Loss, Turn
@@ -76,6 +76,7 @@ class ContrastiveTrainer:
         self._words, self._seed, self._local = words, job.seed, threading.local()
         self._pools = Pools(job.packs, job.vocabulary, job.seed, of_documents=not self._is_next)
         counts = job.vocabulary.counts
+        self._overlap = overlap(counts)
         self.first_lead = len(counts) + features
         rows = self.first_lead + self._is_next * len(counts)
         self.tables = {
@@ -117,7 +118,7 @@ class ContrastiveTrainer:
             if self._is_next:
                 fill_next(*filling, noise[number * NOISE :], self._offsets, self.first_lead)
             else:
-                fill_crops(*filling)
+                fill_crops(*filling, self._overlap)
             rate = self.learning_rate * (1 - turn.start - (turn.stop - turn.start) * number / len(batches))
             total += _step(self.tables["rows"], self.tables["squares"], space, self._temperature, rate)
         # Random rows score by chance, with a variance that adds half of itself to the loss of knowing nothing.

@@ -53,4 +53,4 @@ def fit(settings: GloveSettings, job: TrainingJob) -> Fitted:
     state = {name: views.pop(name)[positions] for name in list(views)}
     matrix = state["word"] + state["context"] if settings.vectors == "sum" else state.pop("word")
     training = {"losses": losses, "cells": table.summary["cells"]}
-    return Fitted(matrix, state, training, {"learning_rate": trainer.learning_rate})
+    return Fitted(matrix, state, training, {"epochs": trainer.epochs, "learning_rate": trainer.learning_rate})

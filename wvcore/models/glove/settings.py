@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from wvcore.core import Record
@@ -14,7 +15,6 @@ class GloveSettings(CountBasedSettings, IterativeSettings):
     family, algorithm_version = "glove", 3
     always_keyed = "decay x_max alpha chance_weight adagrad vectors"
     kind: Literal["glove"] = "glove"
-    epochs: int = Field(15, ge=1, le=100_000)
     new_weight: float = Field(2.0, ge=0, le=1e6)  # its rows move less than a window model's
     decay: bool = True
     x_max: float = Field(_X_MAX, gt=0, le=1e12)
@@ -28,6 +28,10 @@ class GloveSettings(CountBasedSettings, IterativeSettings):
 
     def shares_state_with(self, earlier: Record) -> bool:
         return self.model_dump(include={"kind"} | self.model_fields_set & {"vectors"}).items() <= earlier.items()
+
+    def default_epochs(self, is_prose: bool, cells: int) -> int:
+        """An item of a small log has few cells, so 15 passes would end with its biases fitted and little else."""
+        return 15 if is_prose else round(float(np.interp(cells, [2e6, 2e7], [50, 15])))
 
     def default_rate(self) -> float:
         """Most cells have a count below 1, and are mostly noise. A lower `x_max` or `alpha` gives them more weight,

@@ -4,7 +4,7 @@ import numpy as np
 
 from wvcore.core import Location
 from wvcore.corpus.cooccurrence.count_table import CountTable, Tile, Triples
-from wvcore.corpus.vocabulary.sampling import keep_probability
+from wvcore.corpus.vocabulary.sampling import is_prose, keep_probability
 from wvcore.kernels.random import seeds
 from wvcore.kernels.rows import aligned_table
 from wvcore.models.glove.settings import GloveSettings
@@ -26,7 +26,8 @@ class GloveTrainer:
     def __init__(self, settings: GloveSettings, table: CountTable, counts: np.ndarray, seed: int) -> None:
         """Vectors and biases start at zero. `counts` are the vocabulary's."""
         self._settings, self._table, self._seed = settings, table, seed
-        self.epochs, self.learning_rate = settings.epochs, settings.learning_rate or settings.default_rate()
+        self.epochs = settings.epochs or settings.default_epochs(is_prose(counts), table.summary["cells"])
+        self.learning_rate = settings.learning_rate or settings.default_rate()
         rows = table.tiling.side * table.tiling.stripe_rows
         self.tables: dict[str, np.ndarray] = {}
         # By chance, a pair would hold the table's weight times the product of its words' frequencies.

@@ -100,7 +100,7 @@ def test_the_stage_is_keyed_on_what_its_files_hold(tmp_path):
     def stage(text, held_out=None):
         file.write_text(text)
         settings = EvaluationSettings(files=[str(file)])
-        return EvaluateStage(Trained("train", out, "trained", [], {}), held_out, settings)
+        return EvaluateStage(Trained("train", out, "trained", [], {}), held_out, None, settings)
 
     pairs = "king king 9\ncat dog 1\nzz dog 1\n"
     assert stage(pairs).key == stage(f"# again\n{pairs}").key != stage(pairs.replace("9", "8")).key

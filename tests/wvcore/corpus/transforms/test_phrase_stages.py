@@ -57,7 +57,7 @@ def test_joining_is_the_same_across_row_groups_shards_and_queries(lines, shard_t
 
 def test_a_second_pass_makes_longer_phrases_and_embed_joins_them():
     vectors = wvcore.train(map(" ".join, LINES), dim=8, epochs=1, phrases={"passes": 2})
-    np.testing.assert_allclose(vectors.embed(["New York Times"])[0], vectors["new_york_times"])
+    np.testing.assert_allclose(vectors.embed(["New York Times"], "mean")[0], vectors["new_york_times"])
 
 
 def test_a_corpus_without_phrases_is_left_as_it_is(tmp_path):

@@ -41,6 +41,15 @@ def test_counts_equal_a_counter_under_any_partitioning(packs, shard_tokens, slot
     assert summary["dropped_tokens"] == sum(dict(everything).values()) - sum(dict(expected).values())
 
 
+@given(st.lists(lines, max_size=4), st.integers(1, 4), st.integers(1, 6))
+def test_min_size_adds_the_most_frequent_of_the_rare_words(packs, slots, min_size):
+    packs = [[["a", "a", "a"]], *packs]
+    with tempfile.TemporaryDirectory() as out:
+        stage = VocabularyStage(ListedCorpus(out, packs, 5), VocabularySettings(min_count=3, min_size=min_size))
+        words = complete(stage, LocalRunner(slots)).vocabulary().words.to_pylist()
+    assert words == [word for word, _ in ranked(packs, 1, max(min_size, len(ranked(packs, 3))))]
+
+
 def test_on_spark_and_readable_by_other_tools(spark, tmp_path):
     packs = np.random.default_rng(0).zipf(1.5, (5, 100, 30)).astype(str).tolist()
     vocabulary = VocabularyStage(ListedCorpus(tmp_path, packs, 1000), VocabularySettings())

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from made_models import WORDS, made, with_pieces
+from nights import topic_text
 
 import wvcore
 from wvcore.core import Location
@@ -60,6 +61,17 @@ def test_model2vec(tmp_path, tokenizer, float16):
     vectors, texts = knowing_the_texts(tokenizer), [*TEXTS, "long zzz", "zzz"]
     theirs = StaticModel.from_pretrained(exported(vectors, tmp_path, "model2vec", float16=float16))
     np.testing.assert_allclose(theirs.encode(texts), vectors.embed(texts), atol=3e-3 if float16 else 1e-4)
+
+
+@pytest.mark.consumers
+@pytest.mark.parametrize("kind", ["sgns", "contrastive"])
+def test_model2vec_embeds_as_a_trained_model_does_by_default(tmp_path, kind):
+    from model2vec import StaticModel
+
+    vectors = wvcore.train(topic_text(0).splitlines(), kind, dim=16, epochs=2)
+    texts = ["T1w1, t2w2 t2w2", "t3w0 zzz"]
+    theirs = StaticModel.from_pretrained(exported(vectors, tmp_path, "model2vec"))
+    np.testing.assert_allclose(theirs.encode(texts), vectors.embed(texts), atol=1e-5)
 
 
 @pytest.mark.consumers

@@ -1,0 +1,36 @@
+"""`tokenizer.stem`."""
+
+import pytest
+
+import wvcore
+from wvcore.core import Location
+from wvcore.text.tokenizer import Tokenizer
+from wvcore.vectors.exchange.exporting import ExportOptions, export
+
+TEXTS = ["Running dogs' generously-fed puppies ran", "The dog runs"] * 30
+
+
+def test_each_token_is_stemmed_in_its_language():
+    assert Tokenizer(stem="english").tokenize(TEXTS[:1]).to_pylist() == [
+        ["run", "dog", "generous", "fed", "puppi", "ran"]
+    ]
+    assert Tokenizer(stem="german").tokenize(["Häuser", "", "des Hauses"]).to_pylist() == [
+        ["haus"],
+        [],
+        ["des", "haus"],
+    ]
+
+
+def test_a_stored_model_stems_its_queries(tmp_path):
+    vectors = wvcore.load(wvcore.train(TEXTS, dim=4, epochs=1, tokenizer={"stem": "english"}).save(tmp_path / "m"))
+    assert vectors.words[:2] == ["dog", "run"] and (vectors["Puppy"] == vectors["puppi"]).all()
+    assert (vectors.embed(["dogs running"]) == vectors.embed([["dog", "run"]])).all()
+    with pytest.raises(wvcore.UserError, match="model2vec cannot stem"):
+        export(vectors.model, Location.of(tmp_path / "m2v"), ExportOptions(format="model2vec"))
+
+
+def test_a_stem_that_cannot_apply_is_refused():
+    with pytest.raises(wvcore.UserError, match=r"'klingon' has no stemmer.*english"):
+        wvcore.train(TEXTS, tokenizer={"stem": "klingon"})
+    with pytest.raises(wvcore.UserError, match="Token lists are taken as they are"):
+        wvcore.train([text.split() for text in TEXTS], tokenizer={"stem": "english"})
