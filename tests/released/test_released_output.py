@@ -105,7 +105,7 @@ def test_the_settings_in_the_changelog_give_the_released_vectors(out, tmp_path, 
     for model, table in models.items():
         then = manifest(out / "models" / model / "v0001")["settings"]
         if then["kind"] == "glove":
-            table["chance_weight"] = 0
+            table |= {"chance_weight": 0, "epochs": then["epochs"]}
         elif then["kind"] != "svd":
             table |= {key: then[key] for key in ("sample", "learning_rate", "vectors")}
             table |= {"near_weight": 0, "noise_power": 0.5, "weight_decay": 6}
