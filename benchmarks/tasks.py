@@ -1,7 +1,7 @@
 """Search and next items, at default settings and beside their baselines.
 
-A collection is a folder in BEIR's layout. A log is JSON Lines with a list in `items`; its side table, if NAME-items.jsonl
-lies beside NAME-histories.jsonl, has `item` and `attributes`. Each history's last item is held out.
+A collection is a folder in BEIR's layout. A log is JSON Lines with a list in `items`, and each list's last item is
+held out. Beside NAME-histories.jsonl, NAME-items.jsonl is its side table, with the fields `item` and `attributes`.
 """
 
 import argparse
@@ -54,7 +54,8 @@ def next_items(file: Path) -> str:
         results[0]["baselines"][name] for name in ("counts", "popularity")
     ]
     cells = ["–"] * (not has_table) + [f"{100 * score:.1f}" for score in scores]
-    return f"| {file.name.partition('-')[0]} | {' | '.join(cells)} | {unseen_items(file, features) if has_table else '–'} |"
+    cells += [unseen_items(file, features) if has_table else "– | –"]
+    return f"| {file.name.partition('-')[0]} | {' | '.join(cells)} |"
 
 
 def unseen_items(file: Path, features: dict) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from wvcore.core import Location, UserError
-from wvcore.corpus.input.fields import EACH, find_column, missing_field, wanted_fields
+from wvcore.corpus.input.fields import wanted_columns
 from wvcore.corpus.input.settings import CorpusSettings, SourceSettings
 from wvcore.corpus.input.spooling import spool_partition
 
@@ -42,13 +42,8 @@ def _open_table(session: SparkSession, name: str) -> DataFrame:
 
 def spool_frame(frame: DataFrame, settings: Settings, out: Location, label: str = "The DataFrame") -> Settings:
     """The settings with the frame's rows as their input. The frame is computed once."""
-    names, columns = frame.columns, []
-    for field in wanted_fields(settings):
-        whole = field.replace(EACH, "")
-        places = (find_column(name, names, label) for name in (whole, whole.partition(".")[0]))
-        if (place := next((place for place in places if place is not None), None)) is None:
-            raise missing_field(label, field, names, settings)
-        columns.append("`" + names[place].replace("`", "``") + "`")
+    names = frame.columns
+    columns = ["`" + names[place].replace("`", "``") + "`" for place in wanted_columns(names, settings, label)]
 
     # Nested, so that it is shipped by value: executors hold wvcore, but not this package.
     def spool(batches: Iterator[Any]) -> Iterator[Any]:
@@ -60,7 +55,7 @@ def spool_frame(frame: DataFrame, settings: Settings, out: Location, label: str 
         if file := spool_partition(out, task.partitionId(), batches):
             yield pa.record_batch({"name": [file.name]})
 
-    written = frame.select(*dict.fromkeys(columns)).mapInArrow(spool, "name string").collect()
+    written = frame.select(*columns).mapInArrow(spool, "name string").collect()
     if not written:
         raise UserError(f"{label} has no rows. Check its name and its query.")
     files = [(out / "tables" / row["name"]).url for row in written]

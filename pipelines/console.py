@@ -4,8 +4,7 @@ import json
 import logging
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from wvcore.core import progress
@@ -48,34 +47,20 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
 
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time: a live progress bar redirects the stream to print above itself.
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + printable(record.getMessage()), file=sys.stderr)
+        line = "warning: " * (record.levelno >= logging.WARNING) + printable(record.getMessage())
+        if sys.stderr.isatty():
+            from tqdm import tqdm
 
-
-@contextmanager
-def _bar(label: str, total: float, unit: str) -> Iterator[progress.Advance]:
-    from rich import progress as rich
-    from rich.console import Console
-
-    label_column = rich.TextColumn("{task.description}", markup=False)
-    rate_column = rich.TextColumn("{task.fields[rate]}", markup=False)
-    columns = label_column, rich.BarColumn(), rich.TaskProgressColumn(), rate_column, rich.TimeRemainingColumn()
-    with rich.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
-        task = bars.add_task(label, total=total, rate="")
-
-        def advance(amount: float) -> None:
-            speed = bars.tasks[0].speed
-            bars.update(task, advance=amount, rate=f"{progress.abbreviate(speed)} {unit}/s" if speed else "")
-
-        yield advance
+            tqdm.write(line, sys.stderr)  # above any progress bar
+        else:
+            print(line, file=sys.stderr)
 
 
 def show_logs() -> None:
     log = progress.log
     log.handlers, log.propagate = [_StandardError()], False
     log.setLevel(logging.INFO)
-    progress.set_display(_bar if sys.stderr.isatty() else progress.log_lines)
+    progress.set_display(progress.bar if sys.stderr.isatty() else progress.log_lines)
 
 
 def show_summary(summary: "Summary", as_json: bool = False) -> int:

@@ -14,7 +14,7 @@ def walks(users=1500, seed=0, aisles=range(AISLES)):
 
 
 def aisles_of(items):
-    return {item: [f"aisle {item % 1000 // 10}"] for item in items}
+    return {item: [f"aisle={item % 1000 // 10}"] for item in items}
 
 
 def write_histories(path, histories):

@@ -1,8 +1,9 @@
 """`wv diff`."""
 
+import wvcore
 from pipelines.cli.wv_queries import Count
 from pipelines.console import print_json, print_table, printable
-from wvcore.core import Record, UserError
+from wvcore.core import Record
 
 
 def diff(
@@ -21,20 +22,13 @@ def diff(
     Args:
         old: OUT/models/NAME, a version folder, or another tool's vector file.
         new: The same. It is aligned to the first before they are compared.
-        eval: A similarity or analogy file, or a folder of them, to score both on. Repeat it for more.
+        eval: A labelled set, or a folder of them, to score both on. Repeat it for more.
         k: How many neighbours of a word are compared.
         top: How many words to list as gained, as lost and as moved.
         among: Look for the words that moved most among this many that are frequent in both.
         json: Print JSON.
     """
-    from wvcore.analysis import diff as comparing
-    from wvcore.analysis.evaluation.sets import read_sets
-    from wvcore.vectors import load
-
-    for flag, value, most in (("-k", k, 1000), ("--top", top, 100_000), ("--among", among, 10**9)):
-        if not 1 <= value <= most:
-            raise UserError(f"{flag} is {value}; it must be from 1 to {most:,}.")
-    changes = comparing.diff(load(old).model, load(new).model, read_sets(eval or []), k, among, top)
+    changes = wvcore.diff(old, new, eval or [], k=k, top=top, among=among)
     if json:
         print_json(changes)
     else:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+import wvcore
 from pipelines.console import print_json, print_table
-from wvcore.core import Record, UserError
+from wvcore.core import Record
 
 
 def evaluate(
@@ -28,17 +29,7 @@ def evaluate(
         encoding: The encoding of the files.
         json: Print JSON.
     """
-    from wvcore.analysis.evaluation.labelled import Scorer
-    from wvcore.analysis.evaluation.sets import read_sets
-    from wvcore.vectors import load
-
-    if not files:
-        raise UserError("Name at least one similarity or analogy file: wv eval MODEL FILE...")
-    if candidates < 1:
-        raise UserError(f"--candidates is {candidates}; it must be at least 1.")
-    sets = read_sets(files, encoding)
-    scorer = Scorer(load(model), candidates, match_case)
-    scores = {name: scorer.score(labelled) for name, labelled in sets.items()}
+    scores = wvcore.evaluate(model, files, candidates=candidates, match_case=match_case, encoding=encoding)
     if json:
         print_json(scores)
     else:

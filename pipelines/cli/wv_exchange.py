@@ -4,9 +4,11 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+import wvcore
 from pipelines.cli.wv_queries import Count
 from pipelines.console import print_result
-from wvcore.core import Location
+from wvcore.core import Location, Record
+from wvcore.core.progress import abbreviate
 
 
 def export(
@@ -20,6 +22,8 @@ def export(
     float16: bool = False,
     vectors: str = "published",
     unfit: str = "refuse",
+    bits: int = 4,
+    buckets: int | None = None,
     min_similarity: float = 0.7,
     k: Count = 10,
     input_col: str = "words",
@@ -30,7 +34,7 @@ def export(
 
     Args:
         model: OUT/models/NAME, a version folder, or another tool's vector file.
-        format: word2vec-text, word2vec-binary, glove, fasttext, model2vec, projector, spark or synonyms.
+        format: compact, word2vec-text, word2vec-binary, glove, fasttext, model2vec, projector, spark or synonyms.
         to: The file to write, compressed if it ends in .gz, .bz2, .xz, .zst or .zip; a folder for model2vec,
             projector and spark.
         top: Write only this many of the most frequent words.
@@ -38,32 +42,35 @@ def export(
         float16: Round to half precision.
         vectors: published, word, context or summed.
         unfit: refuse, escape or drop the words that the format cannot hold.
+        bits: For compact: 1, 2, 4 or 8 bits for each number.
+        buckets: For compact and fasttext: the most rows of n-grams to keep.
         min_similarity: For synonyms: the least cosine of a synonym.
         k: For synonyms: the most that a word gets.
         input_col: For spark: the column of token lists that the model transforms.
         output_col: For spark: the column that it adds.
         json: Print JSON.
     """
-    from wvcore.core.section import validate
-    from wvcore.vectors.exchange import exporting
-    from wvcore.vectors.loading import load
+    from wvcore.vectors.exchange.exporting import checked_options
     from wvcore.vectors.saving import check_target
 
-    chosen: dict[str, object] = {
-        "format": format,
-        "top": top,
-        "unit": unit,
-        "float16": float16,
-        "vectors": vectors,
-        "unfit": unfit,
+    options: Record = {"top": top, "unit": unit, "float16": float16, "vectors": vectors, "unfit": unfit, "bits": bits}
+    options |= {
+        "buckets": buckets,
+        "min_similarity": min_similarity,
+        "k": k,
+        "input_col": input_col,
+        "output_col": output_col,
     }
-    chosen |= {"min_similarity": min_similarity, "k": k, "input_col": input_col, "output_col": output_col}
-    options = validate(exporting.ExportOptions, chosen)
-    exporting.check_options(options)
-    target = Location.of(to)
-    check_target(target, Location.of(model))
-    written = exporting.export(load(model).model, target, options)
-    print_result(written, json, f"{written['path']}: {written['words']:,} words")
+    checked_options(options | {"format": format})  # before a large file is read
+    check_target(Location.of(to), Location.of(model))
+    written = wvcore.load(model).export(to, format, **options)
+    said = [f"{written['words']:,} words", *([f"{abbreviate(written['bytes'])}B"] if "fidelity" in written else [])]
+    kept = [f"{name.replace('_', ' ')} {value}" for name, value in written.get("fidelity", {}).items()]
+    print_result(
+        written,
+        json,
+        f"{written['path']}: {', '.join(said)}" + f"; likeness to the model: {', '.join(kept)}" * bool(kept),
+    )
 
 
 def import_(

@@ -57,6 +57,7 @@ def neighbors(
         raise UserError("Write either `wv neighbors MODEL WORD...` or `wv neighbors MODEL --all --to FOLDER`.")
     candidates = read_words(Location.of(among)) if among else None
     vectors = load(model).as_integers() if integers else load(model)
+    vectors[words]  # an unknown word is a slip of the hand here, and so an error
     found = vectors.neighbors_batch(words, k, among=candidates, top=top, min_similarity=min_similarity)
     if json:
         print_json(dict(zip(words, map(_as_records, found), strict=True)))

@@ -1,16 +1,19 @@
 """What changed between any two models."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
 
 from wvcore.analysis.comparison import FEWEST_ANCHORS, Pairing, spread
 from wvcore.analysis.evaluation.labelled import scores_on
-from wvcore.analysis.evaluation.sets import LabelledSet
+from wvcore.analysis.evaluation.sets import LabelledSet, read_sets
 from wvcore.analysis.evaluation.settings import EvaluationSettings
 from wvcore.artifacts import Model
-from wvcore.core import Record, log
+from wvcore.core import Record, UserError, log
+from wvcore.core.section import plain
+from wvcore.vectors.loading import Path, Vectors, opened
 
 _QUERIES_A_BAND = 500
 _NEIGHBORS_SHOWN = 5
@@ -61,8 +64,34 @@ def _score_changes(old: Model, new: Model, sets: Mapping[str, LabelledSet]) -> R
     }
 
 
-def diff(old: Model, new: Model, sets: Mapping[str, LabelledSet], k: int, among: int, listed: int) -> Record:
-    """Cosines are taken after aligning the two, whose dims may differ. Neighbours are sought among shared words."""
+def diff(
+    old: Vectors | Path,
+    new: Vectors | Path,
+    files: Path | Iterable[Path] = (),
+    *,
+    k: int = 10,
+    top: int = 20,
+    among: int = 10_000,
+) -> Record:
+    """Compare two models, or those at two paths, after aligning them. Their dims may differ.
+
+    Args:
+        files: Labelled sets to score both on.
+        k: How many neighbours of a word are compared. They are sought among the shared words.
+        top: How many words to list as gained, as lost and as moved.
+        among: Look for the words that moved most among this many that are frequent in both.
+
+    Returns:
+        What `wv diff --json` prints: `shared`, `gained`, `lost`, `scores`, `bands` and `moved`.
+    """
+    for name, value, most in (("k", k, 1000), ("top", top, 100_000), ("among", among, 10**9)):
+        if not 1 <= value <= most:
+            raise UserError(f"{name} is {value}; it must be from 1 to {most:,}.")
+    sets = read_sets(plain([files] if isinstance(files, str | os.PathLike) else list(files)))
+    return _changes(opened(old).model, opened(new).model, sets, k, among, top)
+
+
+def _changes(old: Model, new: Model, sets: Mapping[str, LabelledSet], k: int, among: int, listed: int) -> Record:
     pairing = Pairing.of(old, new)
     changes = {
         "shared": len(pairing),

@@ -42,17 +42,21 @@ def read_array(file: Location) -> np.ndarray:
         raise UserError(f"{file} is missing or damaged ({error}). Restore it, or use another version.") from None
 
 
+def vector_table(model: Model, rows: slice = slice(None)) -> pa.Table:
+    vectors = pa.FixedSizeListArray.from_arrays(model.matrix[rows].ravel(), model.matrix.shape[1])
+    ids = np.arange(*rows.indices(len(model.words)), dtype=np.int32)
+    return pa.table(
+        {"id": ids, "word": model.words[rows].cast(pa.string()), "count": model.counts[rows], "vector": vectors}
+    )
+
+
 def _write_vector_table(file: Location, model: Model) -> None:
-    vector_type = pa.list_(pa.float32(), model.matrix.shape[1])
-    schema = pa.schema({"id": pa.int32(), "word": pa.string(), "count": pa.int64(), "vector": vector_type})
-    ids = np.arange(len(model.words), dtype=np.int32)
     # Trained floats do not compress.
     compression = {"id": "zstd", "word": "snappy", "count": "zstd", "vector.list.element": "none"}
+    schema = vector_table(model, slice(0)).schema
     with parquet_writer(file, schema, compression=compression, write_statistics=["id", "word", "count"]) as writer:
         for block in row_blocks(model.matrix, _GROUP_BYTES):
-            words = model.words[block].cast(pa.string())
-            vectors = pa.FixedSizeListArray.from_arrays(model.matrix[block].ravel(), model.matrix.shape[1])
-            writer.write_table(pa.table([ids[block], words, model.counts[block], vectors], schema=schema))
+            writer.write_table(vector_table(model, block))
 
 
 def write_model_files(folder: Location, model: Model) -> None:

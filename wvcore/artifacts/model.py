@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from wvcore.core import Location, Record
+from wvcore.core import Location, Record, UserError
 from wvcore.text.ngrams import NgramVectors
 from wvcore.text.pipeline import TextPipeline
 
 CORPUS_COUNTS = "corpus_counts"  # state of a fine-tuned model, whose `counts` include the earlier text's
+WEIGHING_COUNTS = "weighing_counts"  # state of a frozen model: the earlier one's counts, which `embed` goes on using
 
 NEAR_STATE = ("left", "right")  # vectors of words as neighbours; only the most frequent words have them
 LEAD = "lead"  # a contrastive model's vectors of items as the latest of a history
@@ -43,6 +44,17 @@ class Model:
     def trained_ngrams(self, rows: np.ndarray | slice) -> np.ndarray:
         assert self.ngrams is not None
         return self._unrotated(self.ngrams.matrix[rows]) + self.state.get("mean", np.float32(0))
+
+    def side(self, name: str, top: int | None = None) -> np.ndarray:
+        """The "word" or the "context" side of the trained inner product, in the space of the published vectors."""
+        if name == "word" and not self.state.keys() & {"word", "mean"}:
+            return self.matrix[:top]
+        if name == "context" and name not in self.state:
+            raise UserError(
+                "This model has no context vectors: it is imported, compact or contrastive, or has hierarchical "
+                "softmax. Use its published vectors."
+            )
+        return self.rotated(self.trained_words(slice(top)) if name == "word" else self.state[name][:top])
 
     def rotated(self, rows: np.ndarray) -> np.ndarray:
         """From the space of the state to that of the published vectors."""

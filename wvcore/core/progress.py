@@ -1,11 +1,13 @@
-"""Progress of long work. The library writes log lines; a terminal may install bars instead."""
+"""Progress of long work. The library writes log lines; a terminal or a notebook may have bars instead."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 
-Advance = Callable[[float], None]
+Advance = Callable[[float], object]
 Display = Callable[[str, float, str], AbstractContextManager[Advance]]
 
 log = logging.getLogger("wvcore")
@@ -38,14 +40,36 @@ def log_lines(label: str, total: float, unit: str) -> Iterator[Advance]:
     yield advance
 
 
+@contextmanager
+def bar(label: str, total: float, unit: str) -> Iterator[Advance]:
+    from tqdm import tqdm
+
+    with tqdm(desc=label, total=total, unit=f" {unit}", unit_scale=True, leave=False) as shown:
+        yield lambda amount: shown.update(min(amount, total - shown.n))
+
+
 _display: Display = log_lines
+_own_display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 def set_display(display: Display) -> None:
+    """For the whole process."""
     global _display
     _display = display
 
 
+@contextmanager
+def showing_bars(wanted: bool | None) -> Iterator[None]:
+    """For this thread. None shows them where someone is watching."""
+    if wanted is None:
+        wanted = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    token = _own_display.set(bar if wanted else log_lines)
+    try:
+        yield
+    finally:
+        _own_display.reset(token)
+
+
 def track(label: str, total: float, unit: str) -> AbstractContextManager[Advance]:
     """Show work of `total` units; call the yielded function with each amount done."""
-    return _display(label, total, unit)
+    return (_own_display.get() or _display)(label, total, unit)

@@ -12,7 +12,7 @@ Record = dict[str, Any]
 Typed = TypeVar("Typed", bound=Any)
 
 # Every kind of stored record and its current version, which also covers the files that the record describes.
-FORMAT_VERSIONS = {"stage": 1, "pack": 1, "model": 2, "decision": 1, "checkpoint": 1, "lease": 1}
+FORMAT_VERSIONS = {"stage": 1, "pack": 1, "model": 2, "decision": 1, "checkpoint": 1, "lease": 1, "compact": 1}
 
 
 def fingerprint(*parts: object) -> str:
@@ -20,9 +20,12 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
+def as_record(kind: str, body: Record) -> Record:
+    return {"format": f"wvcore.{kind}", "format_version": FORMAT_VERSIONS[kind], **body}
+
+
 def write_record(file: Location, kind: str, body: Record) -> None:
-    record = {"format": f"wvcore.{kind}", "format_version": FORMAT_VERSIONS[kind], **body}
-    file.write_bytes(json.dumps(record, indent=1, allow_nan=False).encode() + b"\n")
+    file.write_bytes(json.dumps(as_record(kind, body), indent=1, allow_nan=False).encode() + b"\n")
 
 
 def read_record(file: Location, kind: str) -> Record:

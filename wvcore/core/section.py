@@ -1,12 +1,14 @@
 """A section of the run file: how it is checked, and how it enters a stage's key."""
 
 import difflib
+import os
 import typing
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
+from wvcore.core import gensim_names
 from wvcore.core.errors import UserError
 from wvcore.core.location import without_secrets
 from wvcore.core.records import Record, without_defaults
@@ -19,6 +21,11 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _zero_as_one(value: Any) -> Any:
+    return 1 if type(value) is int and value == 0 else value
+
+
+MinCount = Annotated[int, BeforeValidator(_zero_as_one)]  # gensim's users write 0 to keep every word
 OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
 
 
@@ -54,6 +61,17 @@ def keyed(value: Any) -> Any:
     return value.keyed() if isinstance(value, Section) else value
 
 
+def plain(value: Any) -> Any:
+    """Python's values as a run file would hold them: no paths, tuples, sets or NumPy numbers."""
+    if isinstance(value, Mapping):
+        return {key: plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(map(plain, sorted(value) if isinstance(value, set | frozenset) else value))
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def _section_in(annotation: Any) -> type[BaseModel] | None:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
@@ -73,8 +91,8 @@ def _explain(section: type[BaseModel], prefix: str, problem: Any) -> str:
     if problem["type"] == "extra_forbidden":
         known = _known_keys(section, path[:-1])
         close = difflib.get_close_matches(str(path[-1]), known, 1)
-        advice = f"Did you mean {close[0]}?" if close else f"The keys there are: {', '.join(known)}."
-        return f"{key} is not a setting. {advice}"
+        advice = f" Did you mean {close[0]}?" if close else f" The keys there are: {', '.join(known)}."
+        return f"{key} is not a setting.{gensim_names.pointer(str(path[-1]), gensim_names.SETTINGS) or advice}"
     if problem["type"] == "value_error":
         return f"{key}: {problem['msg'].removeprefix('Value error, ')}."
     if problem["type"] == "missing":

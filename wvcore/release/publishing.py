@@ -15,6 +15,7 @@ from wvcore.release.reservations import Uses
 from wvcore.release.settings import ReleaseSections
 from wvcore.training.train_stage import TrainStage
 from wvcore.vectors.report.page import write_report
+from wvcore.vectors.weighting import default_weighting
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,14 @@ class PublishStage(Stage):
             # On a disk that filled up, these may hold the very space that is needed.
             for draft in self.versions.abandoned():
                 draft.remove()
-        self.versions.publish(self._finished_model(), add_files)
+        model = self._finished_model()
+        if previous and (then := previous.get("embedding", "mean")) != (now := default_weighting(model)):
+            warning = (
+                f'embed now defaults to "{now}", and to "{then}" in {previous["version"]}. Embed stored texts again.'
+            )
+            log.warning("%s: %s", self.request.name, warning)
+            model.manifest["warnings"].append(warning)
+        self.versions.publish(model, add_files)
         return {}
 
     def _finished_model(self) -> Model:

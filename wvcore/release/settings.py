@@ -13,6 +13,7 @@ from wvcore.vectors.exchange.exporting import ExportOptions
 _DEFAULT_NAMES = {
     "word2vec-text": "vectors.txt",
     "word2vec-binary": "vectors.bin",
+    "compact": "vectors.wvc",
     "glove": "glove.txt",
     "fasttext": "fasttext.bin",
     "synonyms": "synonyms.txt",

@@ -57,6 +57,13 @@ class Inherited:
     bpe: str | None = None
 
 
+def filtered(stage: CorpusStage, corpus: CorpusSettings) -> CorpusStage:
+    """After any de-duplication and word lists."""
+    if corpus.deduplicate != "none":
+        stage = DeduplicateStage(stage, corpus.deduplicate)
+    return WordListStage(stage, *lists) if any(lists := word_lists(corpus)) else stage
+
+
 def corpus_stage(out: Location, corpus: CorpusSettings, tokenizer: TokenizerSettings) -> CorpusStage:
     """List the input and return the corpus's last stage. What can be seen cheaply to be wrong is refused here."""
     sources = list_sources(corpus, out)
@@ -64,11 +71,7 @@ def corpus_stage(out: Location, corpus: CorpusSettings, tokenizer: TokenizerSett
     if not tokenized.is_built():
         for source in sources:
             take_sample(source, files=8, file_bytes=1, total_bytes=BLOCK_BYTES)
-    stage: CorpusStage = tokenized
-    if corpus.deduplicate != "none":
-        stage = DeduplicateStage(stage, corpus.deduplicate)
-    if any(lists := word_lists(corpus)):
-        stage = WordListStage(stage, *lists)
+    stage = filtered(tokenized, corpus)
     if any(source.weight != 1 for source in sources):
         stage = WeightStage(stage, tokenized, [source.weight for source in sources])
     return stage

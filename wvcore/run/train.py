@@ -1,64 +1,76 @@
 """`wvcore.train`: a run in this process and in a temporary folder, as far as the trained model."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+import json
+import re
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
 from wvcore.core import LocalRunner, Location, Record, UserError
-from wvcore.core.parquet import write_table
+from wvcore.core.progress import showing_bars
 from wvcore.core.scratch import scratch_folder
 from wvcore.corpus.tokenizing.from_memory import MemoryStage
 from wvcore.run.execution import Run
+from wvcore.run.keywords import FRAME, input_of, run_table
+from wvcore.run.plan import filtered
 from wvcore.run.run_file import run_settings
 from wvcore.text.settings import make_tokenizer
+from wvcore.training.epochs import Epoch
 from wvcore.vectors import Vectors
 
-# Keywords that belong to another section of the run file than the model's.
-_TOP_LEVEL = ("seed", "threads", "tokenizer", "phrases", "bpe")
-_VOCABULARY = ("min_count", "max_size", "min_size")
 
+def train(
+    texts: Any = None,
+    kind: str | None = None,
+    *,
+    on_epoch: Callable[[Epoch], bool | None] | None = None,
+    progress: bool | None = None,
+    **settings: Any,
+) -> Vectors:
+    """Train a model in this process, and return it.
 
-def _plain(value: Any) -> Any:
-    """Paths and NumPy numbers as a run file would hold them."""
-    if isinstance(value, dict):
-        return {key: _plain(inner) for key, inner in value.items()}
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _saved_features(features: Mapping[Any, Any], file: Location) -> Record:
-    """From {item: features} to the settings of a side table."""
-    listed = [
-        [one] if isinstance(one, str) or not isinstance(one, Iterable) else list(one) for one in features.values()
-    ]
-    names = [[str(name) for name in one if name is not None and name == name] for one in listed]
-    write_table(file, pa.table({"item": list(map(str, features)), "feature": pa.array(names, pa.list_(pa.string()))}))
-    return {"input": file.url, "key": "item", "fields": "feature"}
-
-
-def train(texts: Iterable[str] | Iterable[Sequence[str | int]], kind: str = "sgns", **settings: Any) -> Vectors:
-    """Train a model on strings, which are tokenized, or on token lists, which are taken as they are.
-
-    `texts` is read once, and need not fit in memory. Keywords are the model's keys in a run file, and also `seed`,
-    `threads`, `min_count`, `max_size`, and `tokenizer`, `phrases` and `bpe` as dictionaries of those sections.
+    Args:
+        texts: Strings, which are tokenized, or lists of tokens, which are taken as they are. They are read once, and
+            need not fit in memory. Or a pandas, Polars or Arrow frame. Or files: a path, a folder, a glob, a URL, or
+            a list of `Path`s. Missing texts are skipped and counted.
+        kind: "sgns" (the default), "cbow", "fasttext", "glove", "svd" or "contrastive".
+        on_epoch: Called with an `Epoch` after each one. If it returns True, training stops there.
+        progress: Show progress bars. The default is to do so in a terminal or a notebook.
+        settings: The keys of the model, of [vocab] and of [corpus], such as `dim`, `min_count`, `text_field` and
+            `group_by`; `seed`, `threads`, `holdout` and `last_item`; and `tokenizer`, `phrases`, `bpe` and `evaluation`
+            as dictionaries. `init_from` may be a `Vectors`, whose kind, dim and tokenizer are then the defaults.
+            `features` may be {item: [feature, ...]}, or have a frame as its `input`.
     """
-    if isinstance(texts, str | bytes | os.PathLike):
-        raise UserError("train takes many texts. Pass a list of strings, or an open file to read its lines.")
-    settings = _plain(settings)
-    table = {key: settings.pop(key) for key in _TOP_LEVEL if key in settings}
-    table["vocab"] = {key: settings.pop(key) for key in _VOCABULARY if key in settings}
-    table["models"] = {kind: settings | {"kind": kind}}
-    with scratch_folder("train") as out:
-        if isinstance(features := settings.get("features"), Mapping) and not {"input", "key"} <= features.keys():
-            table["models"][kind]["features"] = _saved_features(features, Location.of(out / "features.parquet"))
-        checked = run_settings(table | {"out": str(out)})
-        corpus = MemoryStage(Location.of(out), texts, make_tokenizer(checked.tokenizer))
-        with Run(checked, LocalRunner(checked.threads), corpus=corpus) as run:
-            trained = run.plan.publishing[kind].candidate.trained
-            run.perform_all(trained.sources)
-            # The model is returned as it lies in memory. `Vectors.save` makes a version of it.
-            return Vectors(trained.fit(run.runner))
+    with scratch_folder("train") as scratch, showing_bars(progress):
+        folder = Location.of(scratch)
+        try:
+            return _train(texts, *run_table(kind, settings, folder), folder, on_epoch)
+        except UserError as error:
+            # The messages name a run file's keys, which are keywords here.
+            said = _naming_memory(str(error), folder).replace(FRAME, "frame")
+            error.args = (re.sub(r"(?<![\w./'])(?:corpus|vocab|models\.\w+)\.(?=[a-z_]+\b(?![./]\w))", "", said),)
+            raise
+
+
+def _naming_memory(text: str, folder: Location) -> str:
+    return text.replace(f"{folder}/", "the ")
+
+
+def _train(texts: Any, name: str, table: Record, folder: Location, on_epoch: Callable[[Epoch], Any] | None) -> Vectors:
+    files = input_of(texts, table.get("corpus", {}), folder)
+    settings, corpus = run_settings(table | ({"corpus": files} if files else {})), None
+    if on_epoch and (not hasattr(settings.models[name], "epochs") or settings.models[name].needs_cluster):
+        raise UserError("on_epoch cannot be used with svd, which has no epochs, nor with distributed training.")
+    if files is None:
+        memory = MemoryStage(
+            Location.of(settings.out), texts, make_tokenizer(settings.tokenizer), settings.corpus.context
+        )
+        corpus = filtered(memory, settings.corpus)
+    with Run(settings, LocalRunner(settings.threads), corpus=corpus) as run:
+        candidate = run.plan.publishing[name].candidate
+        trained, evaluated = candidate.trained, candidate.evaluated
+        run.perform_all([source for stage in candidate.stages for source in stage.sources if source is not trained])
+        # The model is returned as it lies in memory. `Vectors.save` makes a version of it.
+        model = trained.fit(run.runner, on_epoch=on_epoch)
+        manifest = model.manifest | {"scores": evaluated.scores(Vectors(model)) if evaluated else {}}
+    return Vectors(replace(model, manifest=json.loads(_naming_memory(json.dumps(manifest), folder))))

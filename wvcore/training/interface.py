@@ -39,6 +39,8 @@ class TrainingJob:
     checkpoints: Checkpoints | None = None
     start: Start | None = None  # the rows that training starts from
     tokenizer: Tokenizer = VERBATIM
+    # Given the losses so far, the planned epochs and a way to get the result as it stands, it says whether to stop.
+    after_epoch: Callable[[list[float | None], int, Callable[[], Fitted]], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,10 @@ class IterativeSettings(ModelSettings):
 
     def for_update(self, counts: np.ndarray) -> IterativeSettings | None:
         """The settings of a short training from the earlier rows. None if the family has none that saves work."""
+        return None
+
+    def reason_to_retrain(self, source: Stage, earlier: Model) -> str | None:
+        """A change in `source` that an update would miss, since it goes by the words' counts."""
         return None
 
     @abstractmethod

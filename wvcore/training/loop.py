@@ -15,9 +15,13 @@ from wvcore.core import Location, UserError, log, track
 from wvcore.core.disk_cache import read_ahead
 from wvcore.core.errors import DivergedError
 from wvcore.training.checkpoints import Checkpoints, Cursor
+from wvcore.training.interface import Fitted, TrainingJob
 
 # Training has diverged if the loss is this many times an untrained model's: in a unit, an epoch, or the last epoch.
 _UNIT_LIMIT, _EPOCH_LIMIT, _FINAL_LIMIT = 20.0, 1.5, 1.08
+
+
+Losses = list[float | None]  # by epoch
 
 
 class Loss(NamedTuple):
@@ -114,7 +118,7 @@ def end_epoch(name: str, trainer: Trainer, cursor: Cursor, seconds: float) -> Cu
     return Cursor(cursor.epoch + 1, losses=[*cursor.losses, mean])
 
 
-def check_result(name: str, trainer: Trainer, losses: list[float | None]) -> None:
+def check_result(name: str, trainer: Trainer, losses: Losses) -> None:
     if not all(map(is_finite, trainer.tables.values())):
         raise diverged(name, trainer, trainer.epochs - 1, "some of its values are not finite")
     if all(loss is None for loss in losses):
@@ -124,7 +128,13 @@ def check_result(name: str, trainer: Trainer, losses: list[float | None]) -> Non
         )
 
 
-def run_epochs(name: str, trainer: Trainer, threads: int, checkpoints: Checkpoints | None) -> list[float | None]:
+def run_epochs(
+    name: str,
+    trainer: Trainer,
+    threads: int,
+    checkpoints: Checkpoints | None,
+    stops: Callable[[Losses], bool] | None = None,
+) -> Losses:
     """Train to the end, from the last checkpoint if there is one. Returns each epoch's mean loss."""
     cursor = (checkpoints and checkpoints.restore(trainer.tables)) or Cursor()
     if cursor != Cursor():
@@ -147,5 +157,23 @@ def run_epochs(name: str, trainer: Trainer, threads: int, checkpoints: Checkpoin
                         checkpoints.save(trainer.tables, cursor)
                 earlier += len(units)
             cursor = end_epoch(name, trainer, cursor, time.perf_counter() - started)
+            if stops and stops(cursor.losses):
+                break
     check_result(name, trainer, cursor.losses)
     return cursor.losses
+
+
+def train_job(job: TrainingJob, trainer: Trainer, result: Callable[[Losses], Fitted]) -> Fitted:
+    """`result` makes the model of `trainer.tables`, and may use them up."""
+
+    def preview(losses: Losses) -> Fitted:
+        tables, trainer.tables = trainer.tables, {name: table.copy() for name, table in trainer.tables.items()}
+        try:
+            return result(losses)
+        finally:
+            trainer.tables = tables
+
+    def stops(losses: Losses) -> bool:
+        return bool(job.after_epoch and job.after_epoch(losses, trainer.epochs, lambda: preview(losses)))
+
+    return result(run_epochs(job.name, trainer, job.threads, job.checkpoints, stops))

@@ -12,16 +12,18 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
+import pyarrow.compute as pc
 
 from wvcore.artifacts import Model
-from wvcore.artifacts.model import CORPUS_COUNTS
-from wvcore.core import Record, UserError
+from wvcore.artifacts.model import CORPUS_COUNTS, WEIGHING_COUNTS
+from wvcore.core import Record, Stage, UserError
 from wvcore.core.records import as_dataclass
 from wvcore.corpus.shards.profile import TextProfile
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
 from wvcore.training.earlier_rows import Start
 from wvcore.training.interface import IterativeSettings, ModelSettings
 from wvcore.training.request import Request, changed_settings
+from wvcore.vectors.weighting import default_weighting, weighing_counts
 
 _MEDIAN_SQUARED_NORMAL = 0.455
 _CARRIED = 0.75  # of a word's share, from one update to the next
@@ -50,7 +52,20 @@ class Method:
         if self.other_counts is not None and self.keeps_vocabulary:
             state = trained.state | {CORPUS_COUNTS: trained.counts}
             trained = replace(trained, counts=trained.counts + self.other_counts, state=state)
-        return self.start.with_absent_words(trained) if self.keeps_vocabulary else trained
+        trained = self.start.with_absent_words(trained) if self.keeps_vocabulary else trained
+        if not getattr(self.settings, "freeze", False):
+            return trained
+        # So that a text of earlier words keeps its vector too.
+        rows = pc.index_in(trained.words, self.start.model.words.cast(trained.words.type)).fill_null(-1).to_numpy()
+        counts = np.where(rows >= 0, weighing_counts(self.start.model)[rows], 0)
+        return replace(trained, state=trained.state | {WEIGHING_COUNTS: counts})
+
+    @property
+    def embedding(self) -> str:
+        """What goes on from a version embeds as that did, so that text vectors stored from it stay comparable."""
+        earlier, own = self.start and self.start.model, self.settings.embedding
+        is_kept = earlier and ("settings" in earlier.manifest or getattr(self.settings, "freeze", False))
+        return default_weighting(earlier) if earlier and is_kept and own != "mean" else own
 
     def to_record(self) -> Record:
         """For the manifest's "training"."""
@@ -75,7 +90,7 @@ def changed_shares(before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, flo
     return shares, float(min(1.0, max(shares.mean(), replaced)))
 
 
-def choose_method(request: Request, settings: ModelSettings, vocabulary: Vocabulary) -> Method:
+def choose_method(request: Request, settings: ModelSettings, vocabulary: Vocabulary, source: Stage) -> Method:
     """`settings` are the request's, once they are fitted to the corpus."""
     origin, keeps = request.origin, request.keeps_vocabulary
     if origin is None:
@@ -98,6 +113,7 @@ def choose_method(request: Request, settings: ModelSettings, vocabulary: Vocabul
     since |= {"retrain": last.get("retrain", earlier.manifest["version"])} if origin.is_own else {}
     knows_more = CORPUS_COUNTS in earlier.state
     short, reason = settings.for_update(now), _reason_to_retrain(request, settings, earlier, since)
+    reason = reason or settings.reason_to_retrain(source, earlier)
     if reason or short is None:
         reason = reason or "an update of such a model would be worse or no cheaper"
         if keeps and knows_more:

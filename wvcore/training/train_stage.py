@@ -17,10 +17,12 @@ from wvcore.corpus.vocabulary.sampling import is_prose
 from wvcore.corpus.vocabulary.word_counts import VocabularyStage
 from wvcore.text.tokenizer import VERBATIM
 from wvcore.training.checkpoints import Checkpoints
+from wvcore.training.epochs import Epoch, asks_to_stop
 from wvcore.training.interface import Fitted, ModelSettings, TrainingJob, require_memory
-from wvcore.training.loop import is_finite
+from wvcore.training.loop import Losses, is_finite
 from wvcore.training.methods import Method, choose_method
 from wvcore.training.request import Request
+from wvcore.vectors import Vectors
 
 _FEW_EVENTS, _FEW_EVENTS_AN_ITEM = 10_000, 5
 
@@ -75,7 +77,9 @@ class TrainStage(Stage):
         self._is_verified = True
         return {}
 
-    def fit(self, runner: Runner, checkpoints: Checkpoints | None = None) -> Model:
+    def fit(
+        self, runner: Runner, checkpoints: Checkpoints | None = None, on_epoch: Callable[[Epoch], object] | None = None
+    ) -> Model:
         request, corpus, vocabulary = self.request, self.vocabulary.corpus, self.vocabulary.vocabulary()
         name, run = request.name, request.run
         text, earlier = corpus.text(), request.origin and request.origin.model
@@ -84,7 +88,7 @@ class TrainStage(Stage):
         settings = self.settings.for_corpus(of_lists, earlier.matrix.shape[1] if earlier else None)
         require_memory(name, settings, len(vocabulary))
         with collecting_warnings() as warnings, disk_cache(run.storage):
-            method = choose_method(request, settings, vocabulary)
+            method = choose_method(request, settings, vocabulary, self.source)
             if method.reason:
                 log.info("train:%s: %s: %s", name, method.name, method.reason)
             if method.name != "fine-tune":
@@ -92,13 +96,21 @@ class TrainStage(Stage):
             # With one seed, each update would repeat the last one's order and noise, and their errors would add up.
             seed = run.seed + method.since_retrain.get("updates", 0)
             job = TrainingJob(name, vocabulary, corpus.packs(), self.source, seed, run.threads, runner, checkpoints)
-            fitted = self._fit(method.settings, replace(job, start=method.start, tokenizer=text.tokenizer))
-            if not is_finite(fitted.matrix):
-                raise DivergedError(f"{name} has values that are not finite. Nothing was published.")
-            trained = Model(vocabulary.words, vocabulary.counts, fitted.matrix, text, fitted.ngrams, fitted.state)
-            trained = method.finish(trained)
-            trained = fitted.finish(trained) if fitted.finish else trained
-        return replace(trained, manifest=self._describe(method, fitted, warnings))
+
+            def finished(fitted: Fitted) -> Model:
+                if not is_finite(fitted.matrix):
+                    raise DivergedError(f"{name} has values that are not finite. Nothing was published.")
+                trained = Model(vocabulary.words, vocabulary.counts, fitted.matrix, text, fitted.ngrams, fitted.state)
+                trained = method.finish(trained)
+                trained = fitted.finish(trained) if fitted.finish else trained
+                return replace(trained, manifest=self._describe(method, fitted, warnings))
+
+            def after_epoch(losses: Losses, epochs: int, preview: Callable[[], Fitted]) -> bool:
+                epoch = Epoch(len(losses), epochs, losses[-1], lambda: Vectors(finished(preview())))
+                return on_epoch is not None and asks_to_stop(on_epoch, epoch)
+
+            job = replace(job, start=method.start, tokenizer=text.tokenizer, after_epoch=after_epoch)
+            return finished(self._fit(method.settings, job))
 
     def _describe(self, method: Method, fitted: Fitted, warnings: list[str]) -> Record:
         request, corpus, stages = self.request, self.vocabulary.corpus, in_order(self.sources)
@@ -112,7 +124,7 @@ class TrainStage(Stage):
             "asked": request.asked,
             "algorithm_version": self.settings.algorithm_version,
             "run": {"seed": request.run.seed, "vocab": request.vocab.model_dump()},
-            "embedding": method.settings.embedding,
+            "embedding": method.embedding,
             "prediction": fitted.prediction,
             "keys": {"request": request.key, "train": self.key},
             "stages": {stage.name: {"address": stage.address, "settings": stage.decided_by} for stage in stages},

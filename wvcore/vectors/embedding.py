@@ -1,6 +1,6 @@
 """One vector for each text: a weighted mean of its tokens' vectors."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, get_args
 
@@ -11,28 +11,41 @@ from scipy.sparse import csr_array
 
 from wvcore.artifacts import Model
 from wvcore.core import UserError, blocks_of, in_parallel
+from wvcore.core.frames import as_array, columns_of, is_frame
 from wvcore.vectors.index import WordIndex
-from wvcore.vectors.weighting import Weighting, centre_and_whitening, default_weighting, frequency_weights
+from wvcore.vectors.weighting import (
+    Weighting,
+    centre_and_whitening,
+    default_weighting,
+    frequency_weights,
+    weighing_counts,
+)
 
 _BATCH_BYTES = 4 << 20
 
 
-def _as_array(items: list[Any]) -> pa.Array:
-    try:
-        return pa.array(items, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # lists of ids that mix strings with integers, or exceed 64 bits
-        if not all(isinstance(item, list | tuple | np.ndarray | None) for item in items):
-            raise
-        return pa.array([[] if item is None else [t if t is None else str(t) for t in item] for item in items])
+def _column_of(frame: Any, field: str | None) -> pa.Array:
+    columns = columns_of(frame, with_index=field is not None)
+    names = [name for name, _ in columns]
+    if field is None and len(names) == 1:
+        return columns[0][1]()
+    if names.count(field or "text") != 1:
+        raise UserError(
+            f"The frame has the columns {', '.join(map(repr, names[:40]))}. Pass one, or name it in text_field."
+        )
+    return columns[names.index(field or "text")][1]()
 
 
-def as_texts(texts: Iterable[str | None] | pa.Array | pa.ChunkedArray) -> pa.Array:
-    """A missing text is an empty one."""
-    if isinstance(texts, str):
-        raise UserError("embed takes a list of texts, and got one string. Write embed([text]).")
+def as_texts(texts: Any, field: str | None = None) -> pa.Array:
+    """Texts or token lists, from any iterable or from a frame's column. A missing one is an empty one."""
+    if isinstance(texts, str | bytes | Mapping | int | float | None):
+        raise UserError(f"Give a list of texts, not one {type(texts).__name__}. For one string, write embed([text]).")
+    if field is not None and not is_frame(texts):
+        raise UserError(f"text_field names a column of a data frame, and this is a {type(texts).__name__}. Drop it.")
+    if isinstance(texts, np.ndarray) and texts.shape[1:] == (1,):  # a frame's values, and no lists of one token
+        texts = texts[:, 0]
     try:
-        array = texts if isinstance(texts, pa.Array | pa.ChunkedArray) else _as_array(list(texts))
-        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        array = _column_of(texts, field) if is_frame(texts) else as_array(texts)
         if isinstance(array.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
             return array.cast(pa.large_list(pa.large_string())).fill_null([])
         return array.cast(pa.large_string()).fill_null("")
@@ -44,8 +57,9 @@ class Embedder:
     def __init__(self, model: Model, index: WordIndex) -> None:
         self._model, self._index = model, index
 
-    def embed(self, texts: pa.Array, weighting: Weighting | None, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
-        """(vectors, how many tokens of each text had a vector). `texts` comes from `as_texts`."""
+    def embed(self, texts: Any, weighting: Weighting | None, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """(vectors, how many tokens of each text had a vector)."""
+        texts = as_texts(texts)
         weighting = default_weighting(self._model) if weighting is None else weighting
         if weighting not in get_args(Weighting):
             raise UserError(f"weighting is {weighting!r}; use 'mean', 'frequency' or 'whitened'.")
@@ -61,7 +75,7 @@ class Embedder:
 
     @cached_property
     def _frequency_weights(self) -> np.ndarray:
-        return frequency_weights(self._model.counts)
+        return frequency_weights(weighing_counts(self._model))
 
     @cached_property
     def _whitening(self) -> tuple[np.ndarray, np.ndarray]:
@@ -83,11 +97,13 @@ class Embedder:
         seen = rows >= 0
         weights = np.where(seen, 1 if weighting == "mean" else self._frequency_weights[rows], 0).astype(np.float32)
         table = self._model.matrix
-        if self._model.ngrams is not None and not seen.all():
-            table = table[rows]
-            table[~seen] = self._model.ngrams.compose(distinct.filter(~seen))
+        ngrams = None if seen.all() else self._model.ngrams
+        # A product would first copy the whole of a table that is padded or coded.
+        if ngrams or not (isinstance(table, np.ndarray) and table.flags.c_contiguous):
+            table, rows = table[rows], np.arange(len(rows))
+        if ngrams:
+            table[~seen] = ngrams.compose(distinct.filter(~seen))
             weights[~seen] = table[~seen].any(axis=1)
-            rows = np.arange(len(rows))
 
         token_weights = weights[ids]
         kept = token_weights > 0

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -59,6 +60,12 @@ def string_array(words: Sequence[str]) -> pa.LargeStringArray:
     return pa.LargeStringArray.from_buffers(len(words), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
+def spelled(words: pa.Array, rows: np.ndarray) -> list[Any]:
+    """Those rows of `words`, again without importing pandas."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))]
+    return words.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers)).to_pylist()
+
+
 class WordIndex:
     """Exact lookups that cost nothing to set up: the first few scan the words, and later ones use a dictionary."""
 
@@ -81,12 +88,12 @@ class WordIndex:
     def rows(self, words: Sequence[str]) -> np.ndarray:
         """Each word's row, or -1."""
         self._scans += 1
-        known = self._scan(words) if self._scans <= _SCANS_BEFORE_DICTIONARY else self._dictionary()
+        is_early = self._scans <= _SCANS_BEFORE_DICTIONARY and 4 * len(words) < len(self._words)
+        known = self._scan(words) if is_early and not self._rows else self._dictionary()
         return np.fromiter(map(known.get, words, repeat(-1)), np.int64, len(words))
 
     def spell(self, rows: np.ndarray) -> list[str]:
-        buffers = [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))]
-        return self._words.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers)).to_pylist()
+        return spelled(self._words, rows)
 
     def suggest(self, word: str, count: int = 3) -> list[str]:
         """The same word with or without a part-of-speech tag, and then near spellings. An id has none of those."""

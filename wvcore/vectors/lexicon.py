@@ -20,7 +20,10 @@ _BYTE_LEVEL_SPACE = "Ġ"
 class Lexicon:
     def __init__(self, model: Model) -> None:
         self._model, self._text = model, model.text
-        self.index = WordIndex(model.words)
+        self.index, (self.size, self.dim) = WordIndex(model.words), model.matrix.shape
+        # As written, a word may be the stem of another, or the end of one.
+        self.respells_all = model.text.bpe is not None or model.text.tokenizer.stem is not None
+        self.composes = model.text.bpe is not None or bool(model.ngrams and model.ngrams.scheme.buckets)
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -31,13 +34,23 @@ class Lexicon:
     def row(self, word: str) -> int:
         """The row of a word as written or else as the model's tokenizer spells it; -1 if there is none."""
         row = self.index.row(word)
-        return row if row >= 0 and self._text.bpe is None else self._respelled(word, row)
+        return row if row >= 0 and not self.respells_all else self._respelled(word, row)
 
     def rows(self, words: Sequence[str]) -> np.ndarray:
         rows = self.index.rows(words)
-        for at in np.flatnonzero((rows < 0) | (self._text.bpe is not None)).tolist():
+        for at in range(len(words)) if self.respells_all else np.flatnonzero(rows < 0).tolist():
             rows[at] = self._respelled(words[at], rows[at])
         return rows
+
+    def vectors(self, words: Sequence[str], strict: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """(each word's row or -1, its vector). A word that has none is refused or, unless `strict`, gets zeros."""
+        rows = self.rows(words)
+        vectors = self._model.matrix[rows]
+        if len(others := np.flatnonzero(rows < 0)):
+            vectors[others] = self.compose([words[at] for at in others.tolist()])
+            for at in others[~vectors[others].any(axis=1)].tolist() if strict else ():
+                raise self.unknown(words[at])
+        return rows, vectors
 
     def unknown(self, word: str) -> UnknownWordError:
         vocab = self._model.manifest.get("run", {}).get("vocab", {})
@@ -53,11 +66,11 @@ class Lexicon:
             return vectors
         if self._model.ngrams is not None:
             return self._model.ngrams.compose(string_array(list(map(self._text.tokenizer.normalize, words))))
-        return np.zeros((len(words), self._model.matrix.shape[1]), np.float32)
+        return np.zeros((len(words), self.dim), np.float32)
 
     @cached_property
     def _mean_vector(self) -> np.ndarray:
-        return self._model.matrix.mean(axis=0, dtype=np.float64)
+        return np.asarray(self._model.matrix).mean(axis=0, dtype=np.float64)
 
     def _respelled(self, word: str, row_as_written: int) -> int:
         text, word = self._text, word.encode(errors="backslashreplace").decode()
@@ -70,6 +83,8 @@ class Lexicon:
             return self.index.row(pieces[0]) if len(pieces) == 1 else -1
         if (normal := text.tokenizer.normalize(word)) != word and (row := self.index.row(normal)) >= 0:
             return row
+        if row_as_written >= 0:
+            return row_as_written
         if text.phrases is not None and len(text.tokenizer.tokenize([word])[0]) > 1:
             tokens = text.tokenize([word])[0].as_py()
             return self.index.row(tokens[0]) if len(tokens) == 1 else -1

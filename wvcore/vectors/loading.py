@@ -7,9 +7,15 @@ from wvcore.core import VERSION_MANIFEST, Location, UserError
 from wvcore.vectors.queries import Vectors
 from wvcore.vectors.saving import is_version
 
+Path = str | os.PathLike[str]
 
-def load(model: str | os.PathLike[str] | Location, *, encoding: str | None = None, limit: int | None = None) -> Vectors:
-    """Open OUT/models/NAME (its promoted version), one of its version folders, or another tool's file or folder.
+
+def opened(model: Vectors | Path) -> Vectors:
+    return model if isinstance(model, Vectors) else load(model)
+
+
+def load(model: Path | Location, *, encoding: str | None = None, limit: int | None = None) -> Vectors:
+    """Open OUT/models/NAME (its promoted version), a version folder, a compact file, or another tool's vectors.
 
     For another tool's, `encoding` is that of its words, and `limit` reads only that many of its first rows.
     """
@@ -23,6 +29,13 @@ def load(model: str | os.PathLike[str] | Location, *, encoding: str | None = Non
         if encoding is not None or limit is not None:
             raise UserError(f"{version} is a version, and encoding and limit are for other tools' files. Drop them.")
         return Vectors(read_model(version))
+
+    from wvcore.vectors.exchange import compact
+
+    if place.is_file() and (small := compact.read(place)):
+        if encoding is not None or limit is not None:
+            raise UserError(f"{place} is a compact file, and encoding and limit are for other tools' files. Drop them.")
+        return Vectors(small)
 
     from wvcore.vectors.exchange.importing import is_foreign, read_foreign
 

@@ -7,6 +7,7 @@ A history is a weighted sum of its items' rows, the latest weighing most. A cand
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ from wvcore.artifacts import Model
 from wvcore.artifacts.model import LEAD
 from wvcore.core import UserError, blocks_of
 from wvcore.vectors import search
+from wvcore.vectors.embedding import as_texts
 from wvcore.vectors.lexicon import Lexicon
 
 _FADING = (0.5 ** np.arange(20)).tolist()
@@ -29,7 +31,7 @@ def can_predict(model: Model) -> bool:
 
 def _prior(model: Model) -> float:
     """A window model's scores are relative to how often a word was drawn as noise. GloVe's biases hold the counts."""
-    return 0.0 if "context_bias" in model.state else model.manifest["settings"].get("noise_power", 0.3) - 0.1
+    return 0.0 if "context_bias" in model.state else max(model.manifest["settings"].get("noise_power", 0.3) - 0.1, 0)
 
 
 class Histories:
@@ -40,11 +42,6 @@ class Histories:
         self.rows, self.offsets = rows[rows >= 0], np.append(0, np.cumsum(rows >= 0))[offsets - offsets[0]]
         self.lengths, self.unknown = np.diff(self.offsets), len(rows) - len(self.rows)
         self.owners = np.repeat(np.arange(len(self.lengths)), self.lengths)
-
-    @classmethod
-    def of(cls, lists: pa.LargeListArray, lexicon: Lexicon) -> "Histories":
-        encoded = pc.dictionary_encode(lists.flatten().fill_null(""))
-        return cls(lexicon.rows(encoded.dictionary.to_pylist())[encoded.indices.to_numpy()], lists.offsets.to_numpy())
 
     def part(self, some: slice) -> "Histories":
         offsets = self.offsets[some.start : some.stop + 1]
@@ -65,21 +62,31 @@ class Histories:
 
 
 class Predictor:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, lexicon: Lexicon) -> None:
         if not can_predict(model):
             raise UserError(
-                "This model has no context vectors to predict with: it was imported, or trained with hierarchical "
+                "This model has no context vectors to predict with: it is imported or compact, or has hierarchical "
                 "softmax. Use neighbors, or train a contrastive model."
             )
-        self._model, self._rule = model, model.manifest.get("prediction")
+        self._model, self._lexicon, self._rule = model, lexicon, model.manifest.get("prediction")
         prior = self._rule["prior"] if self._rule else _prior(model)
         self._biases = (prior * np.log1p(model.counts) + model.state.get("context_bias", 0)).astype(np.float32)
         self._candidates = model.matrix if self._rule else model.state["context"]
         self._scales = search.inverse_norms(model.matrix) / self._rule["temperature"] if self._rule else None
 
-    def rank(self, histories: Histories, k: int, repeats: bool, barred: np.ndarray | None = None) -> search.Ranking:
-        """Where fewer than k items may be given, the rest score `search.BARRED` or less. `barred` is by row."""
-        biases = self._biases if barred is None else np.where(barred, search.BARRED, self._biases)
+    def histories(self, lists: Any) -> Histories:
+        """From lists of items, or from texts."""
+        if isinstance(lists, list | tuple) and any(isinstance(one, int | np.integer) for one in lists[:1]):
+            raise UserError("predict_batch takes a list of histories, and got one. Use predict.")
+        tokens = self._model.text.tokens_of(lists := as_texts(lists))
+        encoded = pc.dictionary_encode(tokens.flatten().fill_null(""))
+        is_tokenized = lists.type == pa.large_string() or self._model.text.bpe is not None
+        rows = (self._lexicon.index if is_tokenized else self._lexicon).rows(encoded.dictionary.to_pylist())
+        return Histories(rows[encoded.indices.to_numpy()], tokens.offsets.to_numpy())
+
+    def rank(self, histories: Histories, k: int, repeats: bool, allowed: np.ndarray | None = None) -> search.Ranking:
+        """Where fewer than k items may be given, the rest score `search.BARRED` or less. `allowed` is by row."""
+        biases = self._biases if allowed is None else np.where(allowed, self._biases, search.BARRED)
         rows = np.empty((len(histories.lengths), min(k, len(biases))), np.int64)
         scores = np.empty(rows.shape, np.float32)
         for batch in blocks_of(len(rows), _HISTORIES_AT_ONCE):

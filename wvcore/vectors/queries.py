@@ -1,76 +1,144 @@
-"""The object that `wvcore.load` and `wvcore.train` return."""
+"""The object that `wvcore.load` and `wvcore.train` return. Its docstrings are the manual's API reference."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
 from wvcore.artifacts import Model
-from wvcore.core import Location, UserError, log
-from wvcore.vectors import search
-from wvcore.vectors.index import as_integers
+from wvcore.artifacts.files import vector_table
+from wvcore.core import Location, Record, UserError, gensim_names, log
+from wvcore.vectors import asking, search
+from wvcore.vectors.asking import WORD_TYPES, Query, Word
+from wvcore.vectors.index import as_integers, spelled
 from wvcore.vectors.lexicon import Lexicon
-from wvcore.vectors.saving import check_target, save_version
+from wvcore.vectors.saving import check_target, save_copy
 
 if TYPE_CHECKING:
-    from wvcore.vectors.prediction import Histories, Predictor
+    from wvcore.vectors.prediction import Predictor
     from wvcore.vectors.weighting import Weighting
 
-# An integer is the word that spells it, as in a model of product numbers; it is never a row number.
-Word = str | int
-Query = Word | np.ndarray | Sequence[float]
 Neighbors = list[tuple[Any, float]]
-
-_OF_ITS_FOLDER = ("keys", "stages", "packs", "uses", "exports")
-
-
-def _text(word: Word) -> str:
-    if not isinstance(word, str | int | np.integer):
-        raise TypeError(f"A word is a string or an integer, not {type(word).__name__}.")
-    return str(word)
+Words = Iterable[Word] | None
 
 
 class Vectors:
-    """A model's words and vectors, and the queries on them. Threads may share one."""
+    """A model's words and vectors, and the queries on them. Threads may share one, and it can be pickled.
+
+    `vectors[word]` is a word's vector, and `vectors[[word, ...]]` a matrix. Both raise `UnknownWordError`, a
+    `KeyError`, for a word that has no vector. `word in vectors`, `len(vectors)` and iteration go by the vocabulary.
+    An integer is the word that spells it, never a row number.
+    """
 
     def __init__(self, model: Model, integers: pa.Array | None = None) -> None:
-        self.model, self._integers = model, integers
-        self.lexicon = Lexicon(model)
+        # The tables of a compact file stay coded until something needs one whole.
+        self._stored, self._integers, self.lexicon = model, integers, Lexicon(model)
+
+    @classmethod
+    def from_arrays(cls, words: Iterable[Word], matrix: Any, counts: Any = None) -> Vectors:
+        """Wrap a copy of any vectors: distinct words, the most frequent first, and a row for each."""
+        from wvcore.vectors.exchange.arrays import model_of
+
+        return cls(model_of(words, matrix, counts))
 
     def __repr__(self) -> str:
-        return f"<Vectors: {len(self):,} words x {self.dim}>"
+        manifest = self._stored.manifest
+        named = " ".join(dict.fromkeys(manifest[key] for key in ("kind", "name", "version") if manifest.get(key)))
+        facts = [named, f"{len(self):,} words x {self.dim}", "compact" * ("fidelity" in manifest)]
+        facts += [f"trained on {manifest['corpus']['tokens']:,} tokens"] if "corpus" in manifest else []
+        return f"<Vectors: {', '.join(filter(None, facts))}>"
+
+    def __reduce__(self) -> tuple[type, tuple[Model, pa.Array | None]]:
+        return Vectors, (self._stored, self._integers)
+
+    def __deepcopy__(self, memo: Any) -> Vectors:
+        return self  # it never changes, and scikit-learn copies each parameter for every fit
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"Vectors has no attribute {name!r}.{gensim_names.pointer(name, gensim_names.ATTRIBUTES)}")
 
     def __len__(self) -> int:
-        return len(self.model.words)
+        return self.lexicon.size
 
-    def __iter__(self) -> Iterator[str]:
+    def __iter__(self) -> Iterator[Any]:
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
-        """Whether the word is in the vocabulary. N-grams and BPE give vectors to other words too."""
-        return isinstance(word, str | int | np.integer) and self.lexicon.row(str(word)) >= 0
+        return isinstance(word, WORD_TYPES) and self.lexicon.row(str(word)) >= 0
 
-    def __getitem__(self, word: Word) -> np.ndarray:
-        return self._resolve(word)[1]
+    def __getitem__(self, words: Word | Iterable[Word]) -> np.ndarray:
+        if isinstance(words, WORD_TYPES):
+            row = self.lexicon.row(word := str(words))
+            return self._stored.matrix[row].copy() if row >= 0 else self.lexicon.vectors([word])[1][0]
+        return self.lexicon.vectors(asking.as_words(words if isinstance(words, Iterable) else [words], "[]"))[1]
+
+    def get(self, words: Word | Iterable[Word], default: Any = None) -> Any:
+        """A word's vector, or `default`. For a list, a matrix with `default` or else NaN in each unknown word's row."""
+        if isinstance(words, WORD_TYPES):
+            if (row := self.lexicon.row(word := str(words))) >= 0:
+                return self._stored.matrix[row].copy()
+            return vector if self.lexicon.composes and (vector := self.lexicon.compose([word])[0]).any() else default
+        rows, matrix = asking.resolve(self.lexicon, asking.listed(words, "get"), strict=False)
+        unknown = np.flatnonzero(rows < 0)
+        matrix[unknown[~matrix[unknown].any(axis=1)]] = np.nan if default is None else default
+        return matrix
 
     @cached_property
     def words(self) -> list[Any]:
-        """By row of `matrix`, the most frequent first."""
+        """The vocabulary, by row of `matrix`, the most frequent first."""
         return self.lexicon.index.words if self._integers is None else self._integers.to_pylist()
 
-    @property
+    @cached_property
     def matrix(self) -> np.ndarray:
-        return self.model.matrix
+        """The vectors, as float32 [word, dim]."""
+        return np.asarray(self._stored.matrix)
+
+    @cached_property
+    def context_matrix(self) -> np.ndarray:
+        """Each word's vector as a context of others, by row of `matrix`. Not every model has them."""
+        return self.model.side("context")
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How often each word occurs in the corpus, by row of `matrix`. Zeros if an imported file did not say."""
+        return self._stored.counts
 
     @property
     def dim(self) -> int:
-        return self.matrix.shape[1]
+        """The length of a vector."""
+        return self.lexicon.dim
+
+    @property
+    def losses(self) -> list[float | None]:
+        """The mean training loss of each epoch."""
+        return list(self._stored.manifest.get("training", {}).get("losses", []))
+
+    @property
+    def scores(self) -> Record:
+        """The scores that were taken when it was trained, by set, in the form that `wvcore.evaluate` gives."""
+        return dict(self._stored.manifest.get("scores", {}))
+
+    @property
+    def manifest(self) -> Record:
+        """Its settings as they were chosen, figures of its corpus, what was left out, and warnings."""
+        return self._stored.manifest
+
+    @cached_property
+    def model(self) -> Model:
+        stored = self._stored
+        if isinstance(stored.matrix, np.ndarray):
+            return stored
+        ngrams = stored.ngrams and replace(stored.ngrams, matrix=np.asarray(stored.ngrams.matrix))
+        return replace(
+            stored, matrix=self.matrix, ngrams=ngrams, state={k: np.asarray(v) for k, v in stored.state.items()}
+        )
 
     @cached_property
     def inverse_norms(self) -> np.ndarray:
@@ -80,192 +148,192 @@ class Vectors:
     def predictor(self) -> Predictor:
         from wvcore.vectors.prediction import Predictor
 
-        return Predictor(self.model)
-
-    def as_integers(self) -> Vectors:
-        """The same model, whose `words` and results are integers. For a log whose ids all are."""
-        return Vectors(self.model, as_integers(self.model.words))
-
-    def save(self, folder: str | os.PathLike[str]) -> str:
-        """Store the model as the next, promoted version in a folder such as out/models/NAME; return its path."""
-        check_target(Location.of(folder) / "LATEST", Location.of(folder))
-        # These describe the folder that the model came from, and would not hold in the new one.
-        manifest = {key: value for key, value in self.model.manifest.items() if key not in _OF_ITS_FOLDER}
-        return str(save_version(replace(self.model, manifest=manifest), Location.of(folder)))
+        return Predictor(self.model, self.lexicon)
 
     def similarity(self, first: Query, second: Query) -> float:
         """The cosine of two words or vectors."""
-        a, b = search.unit(self._resolve_all([first, second])[1])
-        return float(np.clip(a @ b, -1, 1))
+        a, b = (
+            self[one] if isinstance(one, WORD_TYPES) else asking.resolve(self.lexicon, [one])[1][0]
+            for one in (first, second)
+        )
+        return max(-1.0, min(1.0, float(a @ b) / ((float(a @ a) * float(b @ b)) ** 0.5 or 1)))
 
+    @asking.pointing_from_gensim
     def neighbors(
         self,
-        query: Query,
+        query: Query | None = None,
         k: int = 10,
         *,
-        among: Iterable[Word] | None = None,
+        positive: Iterable[Query] | Word = (),
+        negative: Iterable[Query] | Word = (),
+        among: Words = None,
+        exclude: Words = None,
         top: int | None = None,
         min_similarity: float | None = None,
     ) -> Neighbors:
-        """The k nearest words to a word (itself left out) or a vector, as (word, cosine), nearest first.
+        """The k nearest words to a word or a vector, as (word, cosine), nearest first. The words given are left out.
 
-        Only words listed in `among`, among the `top` most frequent, and at least `min_similarity` near are given.
+        Args:
+            positive: Words or vectors to add to the query, each at length 1.
+            negative: Those to subtract.
+            among: Give only these words.
+            exclude: Never give these.
+            top: Give only words among this many of the most frequent.
+            min_similarity: Give only words with at least this cosine.
         """
-        return self.neighbors_batch([query], k, among=among, top=top, min_similarity=min_similarity)[0]
+        added, taken = (
+            [one] if isinstance(one, WORD_TYPES) else asking.listed(one, "positive") for one in (positive, negative)
+        )
+        added = added if query is None else [query, *added]
+        rows, vectors = asking.resolve(self.lexicon, added + taken)
+        direction = np.array([1] * len(added) + [-1] * len(taken), np.float32) @ search.unit(vectors)
+        if not len(rows) or (len(rows) > 1 and not direction.any()):
+            raise UserError("Give a word or a vector, or `positive` and `negative` ones that do not cancel.")
+        return self._nearest(direction[None], rows[None], k, among, exclude, top, min_similarity)[0]
 
     def neighbors_batch(
         self,
         queries: Iterable[Query] | np.ndarray,
         k: int = 10,
         *,
-        among: Iterable[Word] | None = None,
+        among: Words = None,
+        exclude: Words = None,
         top: int | None = None,
         min_similarity: float | None = None,
     ) -> list[Neighbors]:
-        """`neighbors` of each query, in one pass over the model."""
-        _check_counts(k, top)
-        if min_similarity is not None and not -1 <= min_similarity <= 1:
-            raise UserError(f"min_similarity is {min_similarity}; it is a cosine, so it must be from -1 to 1.")
-        own_rows, vectors = self._resolve_all(_listed(queries, "queries"))
-        candidates = self._candidates(among, top)
-        rows, cosines = search.nearest(self.matrix[candidates], self.inverse_norms[candidates], vectors, k + 1)
-        if not isinstance(candidates, slice):
-            rows = candidates[rows]
-        wanted = rows != own_rows[:, None]
-        if min_similarity is not None:
-            wanted &= cosines >= min_similarity
-        return self._listings(rows, cosines, wanted, k)
+        """`neighbors` of each query, in one pass. An unknown word or a zero vector gets an empty list and a warning."""
+        queries = asking.listed(queries, "queries")
+        rows, vectors = asking.resolve(self.lexicon, queries, strict=False)
+        found = self._nearest(vectors, rows[:, None], k, among, exclude, top, min_similarity)
+        if empty := np.flatnonzero((rows < 0) & ~vectors.any(axis=1)).tolist():
+            log.warning(
+                "%d of %d queries are unknown or zero, and get no neighbours; the first is number %d.",
+                len(empty),
+                len(rows),
+                empty[0],
+            )
+        for at in empty:
+            found[at] = []
+        return found
 
+    @asking.pointing_from_gensim
     def analogy(
         self, a: Word, b: Word, c: Word, k: int = 10, *, method: Literal["add", "mul"] = "add", top: int | None = None
     ) -> Neighbors:
         """`a` is to `b` as `c` is to what? "add" gives cosines to b - a + c (3CosAdd); "mul" gives 3CosMul scores."""
-        _check_counts(k, top)
-        own_rows, vectors = self._resolve_all([a, b, c])
-        given, matrix, scales = search.unit(vectors), self.matrix[:top], self.inverse_norms[:top]
-
-        def cosmul(start: int, stop: int) -> np.ndarray:
-            to_a, to_b, to_c = np.clip(given @ matrix[start:stop].T * scales[start:stop], -1, 1)
-            return (search.cosmul_ratio(to_a, to_b) * (1 + to_c))[None]
-
-        if method == "add":
-            rows, scores = search.nearest(matrix, scales, (given[1] - given[0] + given[2])[None], k + 3)
-        elif method == "mul":
-            rows, scores = search.top_k(cosmul, len(matrix), 1, k + 3)
-        else:
+        if method not in ("add", "mul"):
             raise UserError(f"method is {method!r}; use 'add' or 'mul'.")
+        if method == "add":
+            return self.neighbors(None, k, positive=[b, c], negative=[a], top=top)
+        asking.check_counts(k, top)
+        own_rows, vectors = asking.resolve(self.lexicon, [a, b, c])
+        rows, scores = search.best_by_cosmul(self.matrix[:top], self.inverse_norms[:top], vectors, k + 3)
         return self._listings(rows, scores, ~np.isin(rows, own_rows), k)[0]
 
+    def odd_one_out(self, words: Iterable[Word]) -> Word:
+        """Of three or more words, the one that is farthest from their mean direction."""
+        if len(words := asking.listed(words, "odd_one_out")) < 3:
+            raise UserError(f"odd_one_out needs at least three words, and got {len(words)}.")
+        directions = search.unit(self[words])
+        return words[(directions @ directions.sum(axis=0)).argmin()]
+
     def predict(
-        self, history: Iterable[Word], k: int = 10, *, among: Iterable[Word] | None = None, repeats: bool = False
+        self, history: Iterable[Word], k: int = 10, *, among: Words = None, exclude: Words = None, repeats: bool = False
     ) -> Neighbors:
         """The k items most likely to follow a history (oldest first), as (item, score), best first.
 
         The history's own items are left out unless `repeats` is set. Its unknown items are passed over, but one must
-        be known. An empty history gets the most popular items.
+        be known. An empty history gets the most popular items. `among` and `exclude` are as in `neighbors`.
         """
-        items = [_text(item) for item in _listed(history, "history")]
+        items = asking.as_words(history, "history")
         if items and (self.lexicon.rows(items) < 0).all():
             raise self.lexicon.unknown(items[-1])
-        return self.predict_batch([items], k, among=among, repeats=repeats)[0]
+        return self.predict_batch([items], k, among=among, exclude=exclude, repeats=repeats)[0]
 
     def predict_batch(
-        self, histories: Iterable[Any], k: int = 10, *, among: Iterable[Word] | None = None, repeats: bool = False
+        self, histories: Any, k: int = 10, *, among: Words = None, exclude: Words = None, repeats: bool = False
     ) -> list[Neighbors]:
-        """`predict` for each history, in one pass over the model. One with no known item gets the most popular."""
-        from wvcore.vectors.embedding import as_texts
-
-        _check_counts(k, None)
-        known, barred = self.histories(as_texts(histories)), np.ones(len(self), bool)
+        """`predict` for each history, in one pass. One with no known item gets the most popular, and a warning."""
+        asking.check_counts(k)
+        known = self.predictor.histories(histories)
         if known.unknown:
             message = "%d items of the histories are not in the vocabulary. %d of %d histories have no known item."
             log.warning(message, known.unknown, (known.lengths == 0).sum(), len(known.lengths))
-        barred[self._candidates(among, None)] = False
-        rows, scores = self.predictor.rank(known, k, repeats, barred if among is not None else None)
+        rows, scores = self.predictor.rank(known, k, repeats, asking.candidates(self.lexicon, among, exclude, None))
         return self._listings(rows, scores, scores > search.BARRED, k)
 
-    def histories(self, lists: pa.Array) -> Histories:
-        from wvcore.vectors.prediction import Histories
+    def embed(self, texts: Any, weighting: Weighting | None = None, *, text_field: str | None = None) -> np.ndarray:
+        """A row for each text, made of its known tokens' vectors. One with none gets zeros, and a warning.
 
-        return Histories.of(self.model.text.tokens_of(lists), self.lexicon)
-
-    def embed(self, texts: Iterable[str] | pa.Array, weighting: Weighting | None = None) -> np.ndarray:
-        """A row for each text, from its known tokens' vectors. By default they are weighted as suits the model.
-
-        A text with no known token gets zeros, and a warning is logged. A list of tokens is taken as it is.
+        Args:
+            texts: Strings or lists of tokens: in a list, a series, or a pandas, Polars or Arrow frame.
+            weighting: "mean", "frequency" or "whitened". The default is the one that suits the model.
+            text_field: The column to read, of a frame that has several.
         """
-        vectors, known = self.embed_and_count(texts, weighting)
+        from wvcore.vectors.embedding import as_texts
+
+        vectors, known = self.embed_and_count(as_texts(texts, text_field), weighting)
         if len(empty := np.flatnonzero(known == 0)):
             message = "%d of %d texts have no token that the model knows, and got zero vectors; the first is number %d."
             log.warning(message, len(empty), len(known), empty[0])
         return vectors
 
     def embed_and_count(
-        self, texts: Iterable[str] | pa.Array, weighting: Weighting | None = None, threads: int | None = None
+        self, texts: Any, weighting: Weighting | None = None, threads: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """`embed`, with the number of known tokens in each text in place of the warning."""
-        from wvcore.vectors.embedding import as_texts
+        return self.lexicon.embedder.embed(texts, weighting, threads)
 
-        return self.lexicon.embedder.embed(as_texts(texts), weighting, threads)
+    def as_integers(self) -> Vectors:
+        """The same model, whose `words` and results are integers. For a log whose ids all are."""
+        return Vectors(self._stored, as_integers(self._stored.words))
 
-    def _resolve(self, word: Word) -> tuple[int, np.ndarray]:
-        word = _text(word)
-        if (row := self.lexicon.row(word)) >= 0:
-            return row, self.matrix[row].copy()
-        if (vector := self.lexicon.compose([word])[0]).any():
-            return -1, vector
-        raise self.lexicon.unknown(word)
+    def to_frame(self) -> Any:
+        """A pandas frame of its own: the words are its index, and it has a column for each dimension."""
+        import pandas as pd
 
-    def _resolve_all(self, queries: Sequence[Query]) -> tuple[np.ndarray, np.ndarray]:
-        """(each query's row or -1, its vector)."""
-        rows, vectors = np.full(len(queries), -1), np.empty((len(queries), self.dim), np.float32)
-        words = {at: str(query) for at, query in enumerate(queries) if isinstance(query, str | int | np.integer)}
-        rows[list(words)] = self.lexicon.rows(list(words.values()))
-        for at, query in enumerate(queries):
-            if rows[at] >= 0:
-                vectors[at] = self.matrix[rows[at]]
-            elif at in words:
-                rows[at], vectors[at] = self._resolve(words[at])
-            else:
-                vectors[at] = self._checked(np.asarray(query))
-        return rows, vectors
+        return pd.DataFrame(self.matrix, pd.Index(self._keys().to_numpy(zero_copy_only=False), name="word"), copy=True)
 
-    def _checked(self, vector: np.ndarray) -> np.ndarray:
-        if vector.shape != (self.dim,) or vector.dtype.kind not in "fiu":
-            raise UserError(
-                f"A query is one word or {self.dim} numbers, not {vector.dtype.name} of shape {vector.shape}. "
-                "For several queries, use neighbors_batch."
-            )
-        if not np.isfinite(vector).all() or not vector.any():
-            raise UserError("A query vector is zero or not finite, so it has no direction. Did embed know any token?")
-        return vector
+    def to_arrow(self) -> pa.Table:
+        """A table of `id`, `word`, `count` and `vector`, which `polars.from_arrow` and DuckDB take."""
+        return vector_table(replace(self._stored, matrix=self.matrix)).set_column(1, "word", self._keys())
 
-    def _candidates(self, among: Iterable[Word] | None, top: int | None) -> slice | np.ndarray:
-        if among is None:
-            return slice(top)
-        words = [_text(word) for word in _listed(among, "among")]
-        rows = self.lexicon.rows(words)
-        if len(unknown := np.flatnonzero(rows < 0)):
-            message = "%d of %d candidates are not in the vocabulary, such as %r."
-            log.warning(message, len(unknown), len(words), words[unknown[0]])
-        return np.unique(rows[(rows >= 0) & (rows < (top or len(self)))])
+    def save(self, folder: str | os.PathLike[str]) -> str:
+        """Store the model as the next, promoted version in a folder such as out/models/NAME. Returns its path."""
+        return str(save_copy(self.model, Location.of(folder)))
+
+    def export(self, path: str | os.PathLike[str], format: str = "compact", **options: Any) -> Record:
+        """Write the model as `wv export` does, with its flags as `options`. Returns what `--json` prints."""
+        from wvcore.vectors.exchange.exporting import checked_options, export
+
+        checked, source = checked_options({"format": format, **options}), self.manifest.get("source", {}).get("file")
+        check_target(Location.of(path), Location.of(source) if source else None)
+        return export(self.model, Location.of(path), checked)
+
+    def _keys(self) -> pa.Array:
+        return self._stored.words if self._integers is None else self._integers
+
+    def _nearest(
+        self,
+        vectors: np.ndarray,
+        own: np.ndarray,
+        k: int,
+        among: Words,
+        exclude: Words,
+        top: int | None,
+        least: float | None,
+    ) -> list[Neighbors]:
+        """`own` is [query, n]: the rows that each leaves out."""
+        asking.check_counts(k, top)
+        if least is not None and not -1 <= least <= 1:
+            raise UserError(f"min_similarity is {least}; it is a cosine, so it must be from -1 to 1.")
+        allowed = asking.candidates(self.lexicon, among, exclude, top)
+        rows, cosines = search.nearest(self.matrix[:top], self.inverse_norms[:top], vectors, k + own.shape[1], allowed)
+        wanted = (rows[:, :, None] != own[:, None, :]).all(axis=2) & (cosines >= (-1 if least is None else least))
+        return self._listings(rows, cosines, wanted, k)
 
     def _listings(self, rows: np.ndarray, scores: np.ndarray, wanted: np.ndarray, k: int) -> list[Neighbors]:
         wanted &= np.cumsum(wanted, axis=1) <= k
-        found = rows[wanted]
-        words = self.lexicon.index.spell(found) if self._integers is None else self._integers.take(found).to_pylist()
-        pairs = list(zip(words, scores[wanted].tolist(), strict=True))
-        counts = wanted.sum(axis=1)
-        return [pairs[end - count : end] for count, end in zip(counts, np.cumsum(counts), strict=True)]
-
-
-def _listed(items: Iterable, name: str) -> list:
-    if isinstance(items, str | int):
-        raise UserError(f"{name} takes a list, and got {items!r} alone. Write [{items!r}].")
-    return list(items)
-
-
-def _check_counts(k: int, top: int | None) -> None:
-    for name, count in (("k", k), ("top", top)):
-        if count is not None and count < 1:
-            raise UserError(f"{name} is {count}; it must be at least 1.")
+        pairs = list(zip(spelled(self._keys(), rows[wanted]), scores[wanted].tolist(), strict=True))
+        counts = wanted.sum(axis=1).tolist()
+        return [pairs[end - count : end] for count, end in zip(counts, accumulate(counts), strict=True)]

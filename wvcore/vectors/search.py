@@ -18,6 +18,8 @@ BARRED = np.float32(-1e30)  # the score of a row that must not be given
 _QUERIES_AT_ONCE = 1024
 _SCORES_AT_ONCE = 1 << 21
 _ROWS_AT_ONCE = 1 << 16
+_GROUP = 64
+_NOT_FINITE = "Some vectors are not finite, so they have no order of nearness."
 
 
 def inverse_norms(matrix: np.ndarray) -> np.ndarray:
@@ -41,6 +43,8 @@ def cosmul_ratio(cosine_a: np.ndarray, cosine_b: np.ndarray) -> np.ndarray:
 def top_k(block_scores: BlockScores, rows: int, queries: int, k: int) -> Ranking:
     """After the first blocks few scores beat a query's k-th best, so one comparison discards nearly all the rest."""
     k = min(k, rows)
+    if queries == 1 and 0 < k <= rows // _GROUP:
+        return _top_of_one(block_scores(0, rows)[0], k)
     best = np.zeros((queries, 0), np.int64), np.zeros((queries, 0), np.float32)
     floor = np.full(queries, -np.inf, np.float32)
     waiting: list[_Entries] = []
@@ -60,13 +64,24 @@ def top_k(block_scores: BlockScores, rows: int, queries: int, k: int) -> Ranking
     return best
 
 
+def _top_of_one(scores: np.ndarray, k: int) -> Ranking:
+    """k groups of scores have maxima of at least the k-th highest maximum, so no lower score is among the best."""
+    maxima = scores[: len(scores) // _GROUP * _GROUP].reshape(_GROUP, -1).max(axis=0)
+    floor = np.partition(maxima, -k)[-k]
+    if np.isnan(maxima.max()):
+        raise FloatingPointError(_NOT_FINITE)
+    rows = np.flatnonzero(scores >= floor)
+    rows = rows[np.argsort(-scores[rows], kind="stable")[:k]]
+    return rows[None], scores[rows][None]
+
+
 def _merge(best: Ranking, waiting: list[_Entries], k: int) -> Ranking:
     queries, held = best[0].shape
     earlier = np.repeat(np.arange(queries), held), best[0].reshape(-1), best[1].reshape(-1)
     query, rows, scores = map(np.concatenate, zip(earlier, *waiting, strict=True))
     counts = np.bincount(query, minlength=queries)
     if counts.min() < k:
-        raise FloatingPointError("Some vectors are not finite, so they have no order of nearness.")
+        raise FloatingPointError(_NOT_FINITE)
     order = np.lexsort((-scores, query))[(np.cumsum(counts) - counts)[:, None] + np.arange(k)]
     return rows[order], scores[order]
 
@@ -77,18 +92,43 @@ def scaled_products(
     """Scales whichever is smaller: the rows, or their products with the directions."""
     if len(directions) > matrix.shape[1]:
         return directions @ (matrix[start:stop] * scales[start:stop, None]).T
-    return directions @ matrix[start:stop].T * scales[start:stop]
+    products = directions @ matrix[start:stop].T
+    return np.multiply(products, scales[start:stop], out=products)
 
 
-def nearest(matrix: np.ndarray, scales: np.ndarray, queries: np.ndarray, k: int) -> Ranking:
-    """The k rows with the highest cosine to each query; `scales` is `inverse_norms(matrix)`."""
+def _only(allowed: np.ndarray, block_scores: BlockScores, start: int, stop: int) -> np.ndarray:
+    scores = block_scores(start, stop)
+    scores[:, ~allowed[start:stop]] = BARRED
+    return scores
+
+
+def nearest(
+    matrix: np.ndarray, scales: np.ndarray, queries: np.ndarray, k: int, allowed: np.ndarray | None = None
+) -> Ranking:
+    """The k rows with the highest cosine to each query; `scales` is `inverse_norms(matrix)`. `allowed` is by row."""
+    if allowed is not None and 2 * (count := np.count_nonzero(allowed)) < len(matrix):
+        kept = np.flatnonzero(allowed)
+        rows, cosines = nearest(matrix[kept], scales[kept], queries, k)
+        return kept[rows], cosines
+    k = k if allowed is None else min(k, int(count))
     rows = np.empty((len(queries), min(k, len(matrix))), np.int64)
     cosines = np.empty(rows.shape, np.float32)
     for batch in blocks_of(len(queries), _QUERIES_AT_ONCE):
         directions = unit(queries[batch])
         block_cosines = partial(scaled_products, directions, matrix, scales)
+        block_cosines = block_cosines if allowed is None else partial(_only, allowed, block_cosines)
         rows[batch], cosines[batch] = top_k(block_cosines, len(matrix), len(directions), k)
-    return rows, np.clip(cosines, -1, 1)
+    return rows, cosines.clip(-1, 1)
+
+
+def best_by_cosmul(matrix: np.ndarray, scales: np.ndarray, given: np.ndarray, k: int) -> Ranking:
+    """The k best answers to one analogy, whose a, b and c are `given`."""
+
+    def scores(start: int, stop: int) -> np.ndarray:
+        to_a, to_b, to_c = scaled_products(unit(given), matrix, scales, start, stop).clip(-1, 1)
+        return (cosmul_ratio(to_a, to_b) * (1 + to_c))[None]
+
+    return top_k(scores, len(matrix), 1, k)
 
 
 def without_self(ranking: Ranking, own_rows: np.ndarray) -> Ranking:

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from wvcore.artifacts import Model
+from wvcore.artifacts.model import WEIGHING_COUNTS
 
 Weighting = Literal["mean", "frequency", "whitened"]
 
@@ -41,10 +42,15 @@ def default_weighting(model: Model) -> Weighting:
     return model.manifest.get("embedding", "mean")
 
 
+def weighing_counts(model: Model) -> np.ndarray:
+    return model.state.get(WEIGHING_COUNTS, model.counts)
+
+
 def centre_and_whitening(model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Those of the "whitened" weighting. A word counts by its share of the weight in a typical text."""
-    rows = model.matrix[:_MEASURED_WORDS]
-    shares = (frequencies(model.counts) * frequency_weights(model.counts))[:_MEASURED_WORDS]
+    counts = weighing_counts(model)
+    measured = np.argsort(-counts, kind="stable")[:_MEASURED_WORDS]
+    rows, shares = model.matrix[measured], (frequencies(counts) * frequency_weights(counts))[measured]
     centre = (shares / shares.sum()).astype(np.float32) @ rows
     return centre, whitening(rows - centre, shares)
 
@@ -54,4 +60,4 @@ def rows_to_average(model: Model) -> np.ndarray:
     if default_weighting(model) == "mean":
         return model.matrix
     centre, transform = centre_and_whitening(model)
-    return (model.matrix - centre) @ transform * frequency_weights(model.counts)[:, None]
+    return (model.matrix - centre) @ transform * frequency_weights(weighing_counts(model))[:, None]

@@ -126,3 +126,10 @@ def test_predict_on_the_command_line_and_for_tables(tmp_path, wv):
     assert table["user"] == ["ann", "bob", "cy"]
     assert wv("neighbors", model, "--all", "--integers", "--to", tmp_path / "near").status == 0
     assert pq.read_table(tmp_path / "near")["word"][0].as_py() == vectors.words[0]
+
+
+def test_a_query_that_is_in_the_corpus_does_not_answer_itself(tmp_path):
+    collection(folder := tmp_path / "pets", "q\t1\t1\n")
+    with (folder / "corpus.jsonl").open("a") as corpus:
+        corpus.write('\n{"_id": "q", "text": "kitten"}')
+    assert score(folder)[1]["score"] == 1

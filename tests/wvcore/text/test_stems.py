@@ -34,3 +34,9 @@ def test_a_stem_that_cannot_apply_is_refused():
         wvcore.train(TEXTS, tokenizer={"stem": "klingon"})
     with pytest.raises(wvcore.UserError, match="Token lists are taken as they are"):
         wvcore.train([text.split() for text in TEXTS], tokenizer={"stem": "english"})
+
+
+def test_a_word_that_is_another_words_stem_finds_its_own():
+    vectors = wvcore.train(["experiment experimental results"] * 20, dim=4, epochs=1, tokenizer={"stem": "english"})
+    assert vectors.words == ["experi", "experiment", "result"]
+    assert (vectors[["experiment", "experimental", "experi"]] == vectors.matrix[[0, 1, 0]]).all()

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from logs import walks
 from made_models import made
+from nights import Team, topic_text
 
 import wvcore
 from wvcore.text.tokenizer import VERBATIM
@@ -85,3 +86,15 @@ def test_whitened_text_vectors_are_even_in_all_directions_and_turn_with_the_mode
     )
     # A version that records no weighting, as those of 0.1.0 do not, keeps the plain mean.
     np.testing.assert_allclose(made(ITEMS, ROWS).embed(["10 30"]), [[2, 2]])
+
+
+def test_a_model_that_goes_on_from_another_embeds_as_that_did(tmp_path):
+    earlier = wvcore.train(topic_text(0).splitlines(), dim=8, epochs=2)
+    texts, new = ["t1w1 t2w2", "t3w3"], topic_text(1, 300, [1], prefix="new") + topic_text(2, 300, [1])
+    frozen = wvcore.train(new.splitlines(), init_from=earlier, freeze=True, epochs=1)
+    np.testing.assert_allclose(frozen.embed(texts), earlier.embed(texts), atol=1e-5)
+    released = replace(earlier.model, manifest={k: v for k, v in earlier.manifest.items() if k != "embedding"})
+    assert wvcore.train(new.splitlines(), init_from=wvcore.Vectors(released), epochs=1).manifest["embedding"] == "mean"
+    team = Team(tmp_path)
+    wvcore.Vectors(released).save(team.out / "models/sgns")
+    assert any("Embed stored texts again" in warning for warning in team.run().warnings)

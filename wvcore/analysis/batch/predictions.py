@@ -21,7 +21,6 @@ from wvcore.corpus.input.settings import CorpusSettings, ReadingSettings
 from wvcore.corpus.input.sources import list_sources
 from wvcore.corpus.tokenizing.from_events import gathered, split_events
 from wvcore.vectors import Vectors, load, search
-from wvcore.vectors.embedding import as_texts
 from wvcore.vectors.index import as_integers
 
 
@@ -36,7 +35,7 @@ class PredictOptions(Section):
         return "rows_without_history", "have no item that the model knows, so they get the most popular ones"
 
     def columns(self, vectors: Vectors, texts: pa.Array) -> tuple[dict[str, pa.Array], np.ndarray]:
-        histories = vectors.histories(as_texts(texts))
+        histories = vectors.predictor.histories(texts)
         rows, scores = vectors.predictor.rank(histories, self.k, self.repeats)
         allowed = scores > search.BARRED
         offsets, items = np.append(0, np.cumsum(allowed.sum(axis=1))), vectors.model.words.take(rows[allowed])

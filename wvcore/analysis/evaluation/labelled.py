@@ -1,6 +1,7 @@
 """Scores on labelled sets. Each comes with its coverage: the share of the set that it rests on."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -10,13 +11,15 @@ import pyarrow.compute as pc
 from wvcore.analysis.evaluation import texts
 from wvcore.analysis.evaluation.analogies import answered_rightly
 from wvcore.analysis.evaluation.search_sets import SearchSet
-from wvcore.analysis.evaluation.sets import AnalogySet, LabelledSet, SentenceSet, SimilaritySet
+from wvcore.analysis.evaluation.sets import AnalogySet, LabelledSet, SentenceSet, SimilaritySet, read_sets
 from wvcore.analysis.evaluation.settings import EvaluationSettings
 from wvcore.artifacts import Model, stored_scores
 from wvcore.artifacts.files import Scores
-from wvcore.core import Record, log
+from wvcore.core import Record, UserError, log
+from wvcore.core.section import plain, validate
 from wvcore.vectors import Vectors
 from wvcore.vectors.index import POS_TAG, WordIndex, string_array
+from wvcore.vectors.loading import Path, opened
 from wvcore.vectors.search import unit
 
 
@@ -45,8 +48,8 @@ class Scorer:
 
     def __init__(self, vectors: Vectors, candidates: int, match_case: bool) -> None:
         self._vectors, self._candidates, self._match_case = vectors, candidates, match_case
-        # A word reaches its BPE pieces only through the model's tokenizer.
-        self._match_case |= vectors.model.text.bpe is not None
+        # A word reaches its BPE pieces or its stem only through the model's tokenizer.
+        self._match_case |= vectors.lexicon.respells_all
 
     def score(self, labelled: LabelledSet) -> Record:
         if isinstance(labelled, SentenceSet | SearchSet):
@@ -80,9 +83,7 @@ class Scorer:
         return WordIndex(folded.dictionary), first_rows, first_rows[groups]
 
     def _rows(self, words: list[str]) -> np.ndarray:
-        rows, tokenizer = np.full(len(words), -1), self._vectors.model.text.tokenizer
-        if tokenizer.stem:  # as written, a word may be the stem of another
-            return self._vectors.lexicon.index.rows(list(map(tokenizer.normalize, words)))
+        rows = np.full(len(words), -1)
         if not self._match_case:
             index, first_rows, _ = self._spellings
             found = index.rows(pc.utf8_lower(string_array(words)).to_pylist())
@@ -130,10 +131,9 @@ class Scorer:
         asked = [(*question[:3], answer) for question in labelled.questions for answer in question[3:]]
         starts = np.cumsum([0, *(len(question) - 3 for question in labelled.questions[:-1])])
         questions, rows, table = self._look_up(asked)
-        model = self._vectors.model
+        model, composes = self._vectors.model, self._vectors.lexicon.composes
         matrix = model.matrix[: self._candidates]
         candidate = (rows >= 0) & (rows < len(matrix))
-        composes = model.ngrams is not None or model.text.bpe is not None
         askable = candidate | (composes & table.any(axis=1))
         covered = askable[questions[:, :3]].all(axis=1) & candidate[questions[:, 3]]
         identity = np.arange(len(model.words)) if self._match_case else self._spellings[2]
@@ -170,3 +170,30 @@ def scores_on(model: Model, sets: Mapping[str, LabelledSet], settings: Evaluatio
     """Measured now on `sets`, so that two models meet the same questions; any other score is the manifest's."""
     scorer = Scorer(Vectors(model), settings.candidates, settings.match_case)
     return stored_scores(model.manifest) | {name: scorer.score(labelled)["score"] for name, labelled in sets.items()}
+
+
+def evaluate(
+    vectors: Vectors | Path,
+    files: Path | Iterable[Path],
+    *,
+    candidates: int = 300_000,
+    match_case: bool = False,
+    encoding: str = "utf-8",
+) -> Record:
+    """Score a model, or the one at a path, on labelled sets.
+
+    Args:
+        files: Files of word pairs, sentence pairs or analogies; search collections; or folders of those.
+        candidates: Analogies are answered from this many of the most frequent words.
+        match_case: Tell `Apple` from `apple`, where the model does.
+        encoding: That of the files.
+
+    Returns:
+        An entry for each set, under its file's name: `kind`, `score`, `coverage`, and any `baselines` or `sections`.
+    """
+    chosen = {"files": files if isinstance(files, str | os.PathLike) else list(files), "encoding": encoding}
+    settings = validate(EvaluationSettings, plain(chosen | {"candidates": candidates, "match_case": match_case}))
+    if not (sets := read_sets(settings.files, encoding)):
+        raise UserError("Name at least one file to score the model on.")
+    scorer = Scorer(opened(vectors), candidates, match_case)
+    return {name: scorer.score(labelled) for name, labelled in sets.items()}

@@ -39,7 +39,7 @@ class Cases:
         if not can_predict(vectors.model):
             return np.zeros(0, bool), np.zeros(len(self.answers), bool)
         answers = vectors.lexicon.rows(self.answers.to_pylist())
-        rows = vectors.predictor.rank(Histories.of(self.before, vectors.lexicon), k, repeats=False)[0]
+        rows = vectors.predictor.rank(vectors.predictor.histories(self.before), k, repeats=False)[0]
         return (rows == answers[:, None]).any(axis=1), answers >= 0
 
 

@@ -42,7 +42,10 @@ class EvaluateStage(Stage):
         return [*self.sets, *HELD_OUT_SETS * bool(self.held_out), *[next_item.NAME] * bool(self.last_items)]
 
     def build(self, runner: Runner) -> Record:
-        vectors, settings = Vectors(self._trained.model()), self.settings
+        return {"scores": self.scores(Vectors(self._trained.model()))}
+
+    def scores(self, vectors: Vectors) -> Record:
+        settings = self.settings
         scorer = Scorer(vectors, settings.candidates, settings.match_case)
         scores = {name: scorer.score(labelled) for name, labelled in self.sets.items()}
         if self.held_out:
@@ -53,4 +56,4 @@ class EvaluateStage(Stage):
             if result["score"] is None:
                 message = "%s: %s has no score, since the model covers %d of its %d items."
                 log.warning(message, self.name, name, result["covered"], result["total"])
-        return {"scores": scores}
+        return scores

@@ -16,6 +16,7 @@ class SearchSet:
     documents: list[str]
     queries: list[str]  # those that have a relevant document
     judgments: list[list[tuple[int, int]]]  # by query: (document, gain), with -1 for a document that the corpus lacks
+    copies: list[int]  # by query: the document that is the query itself, and so no answer; or -1
 
 
 def is_search_set(folder: Location) -> bool:
@@ -59,4 +60,8 @@ def read_search_set(folder: Location, encoding: str) -> SearchSet:
     if not any(key in places for found in gains.values() for key in found):
         raise UserError(f"{file} calls no document of corpus.jsonl relevant. Check that both use the same ids.")
     judgments = [[(places.get(key, -1), gain) for key, gain in found.items()] for found in gains.values()]
-    return SearchSet(list(documents.values()), [queries[key] for key in gains], judgments)
+    copies = [
+        places[key] if key not in gains[key] and documents.get(key, "").endswith(queries[key] or "\0") else -1
+        for key in gains
+    ]
+    return SearchSet(list(documents.values()), [queries[key] for key in gains], judgments, copies)

@@ -37,13 +37,14 @@ def search_gains(vectors: Vectors, labelled: SearchSet) -> tuple[np.ndarray, np.
         vectors.embed_and_count(labelled.documents)[0],
         vectors.embed_and_count(labelled.queries),
     )
-    rows = search.nearest(documents, search.inverse_norms(documents), queries, _DEPTH)[0]
+    rows = search.nearest(documents, search.inverse_norms(documents), queries, _DEPTH + 1)[0]
     return _ndcg(rows, labelled) * (known > 0), known > 0
 
 
 def _ndcg(rows: np.ndarray, labelled: SearchSet) -> np.ndarray:
     found = []
-    for ranked, judged in zip(rows.tolist(), labelled.judgments, strict=True):
+    for best_rows, judged, copy in zip(rows.tolist(), labelled.judgments, labelled.copies, strict=True):
+        ranked = [row for row in best_rows if row != copy][:_DEPTH]
         gains, best = dict(judged), sorted((gain for _, gain in judged), reverse=True)[:_DEPTH]
         found.append(
             _DISCOUNTS[: len(ranked)] @ [gains.get(row, 0) for row in ranked] / (_DISCOUNTS[: len(best)] @ best)
@@ -79,6 +80,6 @@ def bm25_gains(tokenizer: Tokenizer, labelled: SearchSet) -> np.ndarray:
         return (queries @ held[start:stop].T).toarray()
 
     batches = [asked[some] for some in blocks_of(asked.shape[0], 256)]
-    ranked = [search.top_k(partial(scores, queries), size, queries.shape[0], _DEPTH) for queries in batches]
+    ranked = [search.top_k(partial(scores, queries), size, queries.shape[0], _DEPTH + 1) for queries in batches]
     rows, found = map(np.vstack, zip(*ranked, strict=True))
     return _ndcg(rows, labelled) * (found[:, 0] > 0)

@@ -58,6 +58,18 @@ def find_column(field: str, names: Sequence[str], where: str) -> int | None:
     return None
 
 
+def wanted_columns(names: Sequence[str], settings: ReadingSettings, where: str) -> list[int]:
+    """Which of a frame's columns hold the wanted fields."""
+    columns = []
+    for field in wanted_fields(settings):
+        whole = field.replace(EACH, "")
+        places = (find_column(name, names, where) for name in (whole, whole.partition(".")[0]))
+        if (place := next((place for place in places if place is not None), None)) is None:
+            raise missing_field(where, field, names, settings)
+        columns.append(place)
+    return list(dict.fromkeys(columns))
+
+
 def field_names(record: Any, prefix: str = "") -> Iterator[str]:
     if isinstance(record, list) and record and isinstance(record[0], dict):
         record = record[0]

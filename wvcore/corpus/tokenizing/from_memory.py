@@ -1,12 +1,13 @@
 """A corpus of Python strings or token lists, for training in process."""
 
 import numbers
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
 
-from wvcore.core import Location, Record, Runner, UserError, fingerprint, grouped_by_size
+from wvcore.core import Location, Record, Runner, UserError, blocks_of, fingerprint, grouped_by_size
+from wvcore.core.frames import is_missing
 from wvcore.corpus.input.batch import TOKEN_LISTS, Batch
 from wvcore.corpus.input.formats.lines import in_blocks
 from wvcore.corpus.input.ledger import Ledger
@@ -22,33 +23,41 @@ class MemoryStage(CorpusStage):
     algorithm_version = 1
     needs_cluster = False
 
-    def __init__(self, out: Location, documents: Iterable[Any], tokenizer: Tokenizer) -> None:
-        if isinstance(documents, str | bytes) or not isinstance(documents, Iterable):
+    def __init__(self, out: Location, documents: Iterable[Any], tokenizer: Tokenizer, context: str = "line") -> None:
+        if isinstance(documents, str | bytes | Mapping) or not isinstance(documents, Iterable):
             raise UserError(
                 f"The corpus is a single {type(documents).__name__}. Pass a list of texts, or of token lists."
             )
         super().__init__("tokenize", out, [], {"tokenizer": tokenizer.to_record(), "input": "memory"})
-        self._documents, self._tokenizer = documents, tokenizer
+        self._documents, self._tokenizer, self._context = documents, tokenizer, context
 
     def build(self, runner: Runner) -> Record:
-        packs, size = list[Pack](), 0
-        for batches in grouped_by_size(_batches(self._documents), lambda batch: batch.items.nbytes, _PACK_BYTES):
+        packs, size, ledger = list[Pack](), 0, Ledger()
+        for batches in grouped_by_size(
+            _batches(self._documents, ledger), lambda batch: batch.items.nbytes, _PACK_BYTES
+        ):
             size += sum(batch.items.nbytes for batch in batches)
             blocks = (block for batch in batches for block in in_blocks(batch, "A text"))
             location = pack_location(self.out, fingerprint(self.key, len(packs)))
-            packs.append(write_pack(location, blocks, self._tokenizer, "line", Ledger(), {}))
+            packs.append(write_pack(location, blocks, self._tokenizer, self._context, Ledger(), {}))
         summary = {"files": 0, "bytes": size, "packs": len(packs), "packs_reused": 0}
-        summary |= summarize(packs, self._tokenizer, Ledger())
+        summary |= summarize(packs, self._tokenizer, ledger)
         if not any(pack.tokens for pack in packs):
             raise UserError("There is no word in the corpus. If it is a generator, check that it is not used up.")
         return corpus_record(packs, summary)
 
 
-def _batches(documents: Iterable[Any]) -> Iterator[Batch]:
+def _batches(documents: Iterable[Any], ledger: Ledger) -> Iterator[Batch]:
+    if isinstance(documents, pa.Array | pa.ChunkedArray):
+        column = documents
+        documents = (one for block in blocks_of(len(column), 4096) for one in column[block].to_pylist())
     waiting: list[Any] = []
     size, are_texts = 0, True
     for number, document in enumerate(documents):
         is_text = isinstance(document, str)
+        if (is_text and not document) or (not is_text and is_missing(document)):
+            ledger.drop("records with no text")
+            continue
         if not is_text:
             if isinstance(document, bytes | dict) or not isinstance(document, Iterable):
                 raise UserError(
@@ -78,8 +87,8 @@ def _batch(documents: list[Any]) -> Batch:
 
 
 def _token(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
+    if isinstance(value, str) or is_missing(value):
+        return value if isinstance(value, str) else None
     if isinstance(value, numbers.Integral):
         return str(value)
     raise UserError(f"The token {value!r:.60} is a {type(value).__name__}. Tokens are strings or integers.")

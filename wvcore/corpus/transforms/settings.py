@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
-from wvcore.core.section import Section
+from wvcore.core.section import MinCount, Section
 
 
 class PhraseSettings(Section):
     always_keyed = "score threshold min_count passes delimiter"
     score: Literal["mikolov", "npmi"] = "npmi"
     threshold: float | None = None
-    min_count: int = Field(5, ge=1, lt=2**63)
+    min_count: MinCount = Field(5, ge=1, lt=2**63)
     passes: int = Field(1, ge=1, le=4)
     delimiter: str = Field("_", min_length=1, max_length=8)
 

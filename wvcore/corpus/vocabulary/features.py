@@ -30,6 +30,8 @@ def _naming_our_keys() -> Iterator[None]:
         yield
     except UserError as error:
         said = str(error).replace("corpus.text_field", "features.key and features.fields")
+        said = re.sub(r", more than corpus.max_damaged = 0 allows| To skip such records.*", "", said)
+        said = said.replace("no word in", "no feature in").replace("the [corpus] settings", "its key and fields")
         raise UserError(
             re.sub(r"(?<= )corpus\.(?=input|format|encoding|columns|delim|escape)", "features.", said)
         ) from None

@@ -4,13 +4,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from wvcore.core.section import OneOrMore, Section
+from wvcore.core.section import MinCount, OneOrMore, Section
 from wvcore.corpus.input.settings import FileSettings, Name
 
 
 class VocabularySettings(Section):
     always_keyed = "min_count max_size"
-    min_count: int = Field(5, ge=1, lt=2**63)
+    min_count: MinCount = Field(5, ge=1, lt=2**63)
     max_size: int | None = Field(default=None, ge=1, lt=2**31)
     min_size: int = Field(default=0, ge=0, lt=2**31)  # rarer words are kept too, until there are this many
 

@@ -1,12 +1,13 @@
 """From a training job to vectors: start the table, run the epochs, and compose what is published."""
 
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from wvcore.artifacts import Model
 from wvcore.artifacts.model import LEAD
-from wvcore.core import Location, Record, blocks_of
+from wvcore.core import Location, Record, UserError, blocks_of, log
 from wvcore.corpus.shards.hashing import hashes_of
 from wvcore.corpus.vocabulary.features import FeatureStage
 from wvcore.kernels.random import seeds
@@ -18,7 +19,7 @@ from wvcore.models.contrastive.trainer import FIRST_SQUARES, PRIOR, ContrastiveT
 from wvcore.text.ngrams import FEATURES, NgramVectors
 from wvcore.training.earlier_rows import Start
 from wvcore.training.interface import Fitted, TrainingJob
-from wvcore.training.loop import run_epochs
+from wvcore.training.loop import Losses, train_job
 from wvcore.vectors.weighting import frequency_weights, whitening
 
 _ITEM_LENGTH = 0.3
@@ -42,7 +43,7 @@ class Rows:
     """Views of a trainer's table, and how they make up the published vectors."""
 
     def __init__(self, trainer: ContrastiveTrainer, dim: int, weights: np.ndarray, held: csr_array) -> None:
-        self.weights, self._held, cuts = weights[:, None], held, [len(weights), trainer.first_lead]
+        self.weights, self.held, cuts = weights[:, None], held, [len(weights), trainer.first_lead]
         self.own, self.features, self.leads = np.split(trainer.tables["rows"][:, :dim], cuts)
         self.squares, self._feature_squares, self._lead_squares = np.split(trainer.tables["squares"], cuts)
 
@@ -62,7 +63,7 @@ class Rows:
         # AdaGrad's sums keep settled rows in place. A feature's gradient is a share of each of its items'.
         start.inherit(self.squares, "squares")
         np.maximum(self.squares, FIRST_SQUARES, out=self.squares)
-        self._feature_squares += self._held.T @ (self.squares * shares_of(self._held) ** 2)
+        self._feature_squares += self.held.T @ (self.squares * shares_of(self.held) ** 2)
         self._lead_squares += self.squares[: len(self.leads)] * LEAD_WEIGHTS[0] ** 2
 
     def publish(self) -> None:
@@ -81,7 +82,7 @@ class Rows:
     def _add_features(self, factors: np.ndarray) -> None:
         rows = np.ascontiguousarray(self.features)
         for block in blocks_of(len(self.own), _BLOCK_ROWS) if len(rows) else ():
-            self.own[block] += factors[block, None] * summed(self._held[block], rows)
+            self.own[block] += factors[block, None] * summed(self.held[block], rows)
 
 
 def _resolved(settings: ContrastiveSettings) -> Record:
@@ -104,8 +105,14 @@ def fit(settings: ContrastiveSettings, job: TrainingJob) -> Fitted:
     counts, settings = vocabulary.counts, settings.for_counts(vocabulary.counts)
     held, hashes = csr_array((len(counts), 0), dtype=np.float32), np.zeros(0, np.int64)
     if isinstance(job.source, FeatureStage):
-        features = Features(job.name, job.source.table(), vocabulary, job.tokenizer)
-        held, hashes = features.held, features.hashes
+        features = Features(job.source.table(), job.tokenizer)
+        if not len(hashes := features.hashes(vocabulary.words)):
+            raise UserError(
+                f"No item of models.{job.name}.features is in the vocabulary: the table has "
+                f"{features.items[0].as_py()!r}, and the corpus {vocabulary.words[0].as_py()!r}. "
+                "Check its `key`, and that both spell ids alike."
+            )
+        held = features.held(vocabulary.words, hashes)
     weights, lengths = _weights_and_lengths(settings, counts)
     feature_rows = (len(counts) + held.indices).astype(np.int32)
     words = Composition(weights, shares_of(held), held.indptr.astype(np.int64), feature_rows)
@@ -117,19 +124,36 @@ def fit(settings: ContrastiveSettings, job: TrainingJob) -> Fitted:
     rows.own *= lengths[:, None]
     if job.start is not None:
         rows.inherit(job.start, hashes)
-    losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)
+    return train_job(
+        job,
+        trainer,
+        lambda losses: _result(settings, job, Rows(trainer, settings.dim, weights, held), features, losses),
+    )
 
+
+def _result(
+    settings: ContrastiveSettings, job: TrainingJob, rows: Rows, features: Features | None, losses: Losses
+) -> Fitted:
+    counts = job.vocabulary.counts
     rows.publish()
     if settings.pairs == "crops" and job.start is None and breadth(counts):
         rows.whiten(counts, 0.5 * breadth(counts))
     state = {"squares": rows.squares} | ({LEAD: rows.leads} if len(rows.leads) else {})
-    training, prediction = {"losses": losses}, _prediction(settings)
+    fitted = Fitted(rows.own, state, {"losses": losses}, _resolved(settings), prediction=_prediction(settings))
     if features is None:
-        return Fitted(rows.own, state, training, _resolved(settings), prediction=prediction)
-    ngrams, finish = (
-        NgramVectors(FEATURES, hashes, rows.features),
-        partial(features.with_unseen_items, weight=weights[-1]),
-    )
-    return Fitted(
-        rows.own, state, training | {"features": features.summary}, _resolved(settings), ngrams, prediction, finish
-    )
+        return fitted
+    hashes = features.hashes(job.vocabulary.words)
+    summary = {"features": len(hashes), "items_without": int((np.diff(rows.held.indptr) == 0).sum())}
+
+    def finish(model: Model) -> Model:
+        model, counted = features.with_unseen_items(model, rows.weights[-1, 0], settings.freeze)
+        summary.update(counted)
+        if left_out := counted["items_left_out"]:
+            message = (
+                "%s: %s items of the feature table share no feature with an item of the corpus, and get no vector."
+            )
+            log.warning(message, job.name, f"{left_out:,}")
+        return model
+
+    ngrams = NgramVectors(FEATURES, hashes, rows.features)
+    return replace(fitted, training=fitted.training | {"features": summary}, ngrams=ngrams, finish=finish)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import Field
 
+from wvcore.artifacts import Model
 from wvcore.core import Record, Stage
 from wvcore.corpus.vocabulary.settings import FeatureSettings, VocabularySettings
 from wvcore.text.ngrams import FEATURES, NgramScheme
@@ -57,7 +58,9 @@ class ContrastiveSettings(IterativeSettings):
         return self.dim if "dim" in self.model_fields_set else None
 
     def keyed(self, *leaving_out: str) -> Record:
-        return super().keyed(*leaving_out) | {"dim": self.fixed_dim}
+        """The side table is data, and enters the key of its own stage. So a new name for it changes no setting."""
+        features = self.features and self.features.keyed("input")
+        return super().keyed(*leaving_out) | {"dim": self.fixed_dim, "features": features}
 
     def vocabulary(self, asked: VocabularySettings) -> VocabularySettings:
         """A rare word is the best clue to its document, and a rare item must still be recommended."""
@@ -83,6 +86,15 @@ class ContrastiveSettings(IterativeSettings):
     def for_update(self, counts: np.ndarray) -> ContrastiveSettings | None:
         full = self.for_counts(counts).epochs or 1
         return self.model_copy(update={"epochs": max(1, round(full * _UPDATE_SHARE))}) if full > 1 else None
+
+    def reason_to_retrain(self, source: Stage, earlier: Model) -> str | None:
+        from wvcore.corpus.vocabulary.features import FeatureStage
+        from wvcore.models.contrastive.items import Features
+
+        if not isinstance(source, FeatureStage):
+            return None
+        changed = Features(source.table(), earlier.text.tokenizer).changed_since(earlier)
+        return f"the features of {changed:,} trained items have changed" if changed else None
 
     def shares_state_with(self, earlier: Record) -> bool:
         return self.model_dump(include={"kind", "pairs"}).items() <= earlier.items()

@@ -1,7 +1,10 @@
 """From a training job to vectors: start the tables, run the epochs, and put the rows back in order of id."""
 
+from functools import partial
+
 import numpy as np
 
+from wvcore.corpus.cooccurrence.count_table import CountTable
 from wvcore.corpus.cooccurrence.pair_counts import CooccurrenceStage
 from wvcore.corpus.cooccurrence.tiling import Tiling
 from wvcore.kernels.random import seeds
@@ -10,7 +13,7 @@ from wvcore.models.glove.settings import GloveSettings
 from wvcore.models.glove.step import BIAS, BIAS_SQUARES, ROW_SQUARES
 from wvcore.models.glove.trainer import SIDES, GloveTrainer
 from wvcore.training.interface import Fitted, TrainingJob
-from wvcore.training.loop import run_epochs
+from wvcore.training.loop import Losses, train_job
 
 
 def _state_views(trainer: GloveTrainer, dim: int) -> dict[str, np.ndarray]:
@@ -43,10 +46,12 @@ def fit(settings: GloveSettings, job: TrainingJob) -> Fitted:
     assert isinstance(job.source, CooccurrenceStage)
     table = job.source.table()
     trainer = GloveTrainer(settings, table, job.vocabulary.counts, job.seed)
-    views = _state_views(trainer, settings.dim)
-    _start_tables(trainer, views, table.tiling, job)
-    losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)
+    _start_tables(trainer, _state_views(trainer, settings.dim), table.tiling, job)
+    return train_job(job, trainer, partial(_result, settings, table, trainer))
 
+
+def _result(settings: GloveSettings, table: CountTable, trainer: GloveTrainer, losses: Losses) -> Fitted:
+    views = _state_views(trainer, settings.dim)
     # Each table is freed as soon as it is copied.
     trainer.tables.clear()
     positions = table.tiling.positions()

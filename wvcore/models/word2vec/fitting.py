@@ -1,5 +1,7 @@
 """From a training job to vectors: start the tables, run the epochs, and compose what is published."""
 
+from functools import partial
+
 import numpy as np
 
 from wvcore.core import UserError
@@ -11,7 +13,7 @@ from wvcore.models.word2vec.settings import CONTEXT_WEIGHTS, WindowSettings
 from wvcore.models.word2vec.trainer import WindowTrainer
 from wvcore.text.ngrams import NgramVectors
 from wvcore.training.interface import Fitted, TrainingJob
-from wvcore.training.loop import run_epochs
+from wvcore.training.loop import Losses, train_job
 from wvcore.training.token_stream import Order, groups_per_unit
 
 _UNTRAINED = 0.25  # a vector shorter than this share of the mean's length is not centred
@@ -50,12 +52,12 @@ def _mean(matrix: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _final_vectors(
-    trainer: WindowTrainer, counts: np.ndarray
+    trainer: WindowTrainer, counts: np.ndarray, progress: float
 ) -> tuple[np.ndarray, dict[str, np.ndarray], NgramVectors | None]:
     """(the vectors, the state to go on from, the n-grams). The trainer's tables are changed in place."""
     settings, scheme = trainer.settings, trainer.settings.ngram_scheme
     for table in trainer.tables.values():
-        table *= np.float32(trainer.scale(1.0))
+        table *= np.float32(trainer.scale(progress))
     inputs, outputs = (trainer.tables[name][:, : settings.dim] for name in ("input", "output"))
     words = matrix = trainer.composed() if scheme else inputs
     ngram_rows = inputs[len(counts) :]
@@ -89,11 +91,12 @@ def fit(settings: WindowSettings, job: TrainingJob) -> Fitted:
     if settings.distributed:
         from wvcore.models.word2vec.replicas.rounds import run_distributed
 
-        losses = run_distributed(trainer, job)
-    else:
-        losses = run_epochs(job.name, trainer, job.threads, job.checkpoints)
+        return _result(settings, job, trainer, run_distributed(trainer, job))
+    return train_job(job, trainer, partial(_result, settings, job, trainer))
 
-    matrix, state, ngrams = _final_vectors(trainer, job.vocabulary.counts)
+
+def _result(settings: WindowSettings, job: TrainingJob, trainer: WindowTrainer, losses: Losses) -> Fitted:
+    matrix, state, ngrams = _final_vectors(trainer, job.vocabulary.counts, len(losses) / trainer.epochs)
     sampling = job.source.manifest()
     resolved = {"epochs": trainer.epochs, "learning_rate": trainer.learning_rate, "sample": sampling["sample"]}
     resolved |= {"weight_decay": settings.weight_decay, "vectors": settings.published}

@@ -15,13 +15,24 @@ from pydantic import Field
 
 from wvcore.artifacts import Model
 from wvcore.core import Location, Record, UserError, log
-from wvcore.core.section import Section
-from wvcore.vectors.exchange import fasttext_bin, model2vec, projector, spark_ml, synonyms, vector_bytes, word2vec_files
+from wvcore.core.section import Section, plain, validate
+from wvcore.vectors.exchange import (
+    compact,
+    fasttext_bin,
+    model2vec,
+    projector,
+    shrinking,
+    spark_ml,
+    synonyms,
+    vector_bytes,
+    word2vec_files,
+)
 from wvcore.vectors.exchange.plausibility import first_row_beyond
 from wvcore.vectors.search import unit
 from wvcore.vectors.weighting import rows_to_average
 
 _FOLDERS = ("model2vec", "projector", "spark")
+_BUCKETS_A_WORD = 20
 _HOLDS_FLOAT16 = ("word2vec-text", "glove", "model2vec", "projector")
 
 # The characters at which some reader of the format would end a word. None of these holds an empty word.
@@ -32,7 +43,9 @@ _BREAKS = {
 }
 
 
-Format = Literal["word2vec-text", "word2vec-binary", "glove", "fasttext", "model2vec", "projector", "spark", "synonyms"]
+Format = Literal[
+    "compact", "word2vec-text", "word2vec-binary", "glove", "fasttext", "model2vec", "projector", "spark", "synonyms"
+]
 
 
 class ExportOptions(Section):
@@ -45,18 +58,27 @@ class ExportOptions(Section):
     unfit: Literal["refuse", "escape", "drop"] = "refuse"  # for words that the format cannot hold
     min_similarity: float = Field(0.7, ge=-1, le=1)  # for synonyms
     k: int = Field(10, ge=1, le=1000)  # for synonyms: the most that a word gets
+    bits: Literal[1, 2, 4, 8] = 4  # for compact: of each number
+    buckets: int | None = Field(None, ge=1, le=100_000_000)  # for compact and fasttext: the most rows of n-grams
     input_col: str = Field("words", min_length=1)  # for spark: the columns that `transform` reads and adds
     output_col: str = Field("vector", min_length=1)
 
     def without_effect(self) -> set[str]:
-        own = {"synonyms": ("min_similarity", "k"), "spark": ("input_col", "output_col")}
+        own = {"compact": ("bits",), "synonyms": ("min_similarity", "k"), "spark": ("input_col", "output_col")}
         return {name for format, names in own.items() if format != self.format for name in names}
 
 
 def check_options(options: ExportOptions) -> None:
     """Refuse what no model could be exported with."""
+    if options.buckets and options.format not in ("compact", "fasttext"):
+        raise UserError(f"{options.format} holds no n-grams, so it has no buckets. Use compact or fasttext.")
     if options.float16 and options.format not in _HOLDS_FLOAT16:
         raise UserError(f"{options.format} cannot hold float16. Leave it out, or use {', '.join(_HOLDS_FLOAT16)}.")
+
+
+def checked_options(chosen: Record) -> ExportOptions:
+    check_options(options := validate(ExportOptions, plain(chosen)))
+    return options
 
 
 def export(model: Model, target: Location, options: ExportOptions) -> Record:
@@ -69,16 +91,35 @@ def export(model: Model, target: Location, options: ExportOptions) -> Record:
     if options.format == "spark":
         spark_ml.check_target(target)
     fit = _fit_terms if options.format == "synonyms" else _fit_words
-    model, outcome = fit(_select(model, options), options)
+    whole, (model, outcome) = model, fit(_select(model, options), options)
+    if options.format == "fasttext":
+        model, outcome = _with_fewer_buckets(model, whole, options, outcome)
     try:
         with ExitStack() as files:
             if is_folder:
                 _write_folder(lambda name: files.enter_context((target / name).create()), model, options)
+            elif options.format == "compact":
+                outcome |= compact.write(
+                    files.enter_context(target.create()), model, whole, options.bits, options.buckets
+                )
             else:
                 _write_file(files.enter_context(vector_bytes.create(target)), model, options)
     except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
         raise UserError(f"Cannot write {target} ({error.strerror}). Name another path.") from None
+    outcome |= {} if is_folder else {"bytes": target.describe()["size"]}
     return {"path": str(target), "format": options.format, "words": len(model.words), **outcome}
+
+
+def _with_fewer_buckets(model: Model, whole: Model, options: ExportOptions, outcome: Record) -> tuple[Model, Record]:
+    """fastText stores every bucket, so `top` alone would hardly make its file smaller."""
+    buckets = options.buckets or (
+        _BUCKETS_A_WORD * len(model.words) if len(model.words) < len(whole.words) and options.top else None
+    )
+    if not (model.ngrams and buckets and buckets < model.ngrams.scheme.buckets):
+        return model, outcome
+    ngrams = shrinking.rehashed(model.ngrams, whole.words, buckets)
+    loss = shrinking.unseen_word_loss(replace(whole, ngrams=model.ngrams), ngrams)
+    return replace(model, ngrams=ngrams), outcome | {"ngrams": buckets, "fidelity": loss}
 
 
 def _write_folder(create: Callable[[str], IO[bytes]], model: Model, options: ExportOptions) -> None:
@@ -103,27 +144,14 @@ def _write_file(sink: IO[bytes], model: Model, options: ExportOptions) -> None:
             synonyms.write(sink, model, options.k, options.min_similarity)
 
 
-def _side(model: Model, name: str, top: int | None) -> np.ndarray:
-    """One side of the trained inner product, in the space of the published vectors."""
-    if name == "word" and not model.state.keys() & {"word", "mean"}:
-        return model.matrix[:top]
-    if name == "context" and name not in model.state:
-        raise UserError(
-            "This model has no context vectors: it is imported or contrastive, or has hierarchical softmax. "
-            "Export its published vectors."
-        )
-    side = model.trained_words(slice(top)) if name == "word" else model.state[name][:top]
-    return model.rotated(side[:, : model.matrix.shape[1]])
-
-
 def _select(model: Model, options: ExportOptions) -> Model:
     top, which = options.top, options.vectors
     if which == "summed":
-        matrix = _side(model, "word", top) + _side(model, "context", top)
+        matrix = model.side("word", top) + model.side("context", top)
     elif which == "published" and options.format == "model2vec":
         matrix = rows_to_average(model)[:top]
     else:
-        matrix = model.matrix[:top] if which == "published" else _side(model, which, top)
+        matrix = model.matrix[:top] if which == "published" else model.side(which, top)
     if options.unit:
         matrix = unit(matrix)
     if options.float16:

@@ -4,8 +4,6 @@ import codecs
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from wvcore.artifacts import Model
 from wvcore.artifacts.versions import check_model_name
@@ -14,6 +12,7 @@ from wvcore.corpus.input.streams import codec_name
 from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import VERBATIM, Tokenizer
 from wvcore.vectors.exchange import (
+    compact,
     containers,
     csv_tables,
     fasttext_bin,
@@ -23,7 +22,7 @@ from wvcore.vectors.exchange import (
     spark_ml,
     word2vec_files,
 )
-from wvcore.vectors.exchange.spelling import distinct_words
+from wvcore.vectors.exchange.spelling import distinct_words, likely_tokenizer
 from wvcore.vectors.exchange.vector_bytes import (
     MAX_LINE_BYTES,
     ByteReader,
@@ -68,7 +67,7 @@ def read_foreign(place: Location, encoding: str | None = None, limit: int | None
         "warnings": warnings,
     }
     counts = np.zeros(len(words), np.int64) if found.counts is None else found.counts[:limit]
-    return Model(words, counts, found.matrix, TextPipeline(_likely_tokenizer(words)), found.ngrams, manifest=manifest)
+    return Model(words, counts, found.matrix, TextPipeline(likely_tokenizer(words)), found.ngrams, manifest=manifest)
 
 
 def _unquoted(words: list[bytes]) -> list[bytes]:
@@ -111,13 +110,6 @@ def _read_stream(source: ByteReader, limit: int | None) -> Found:
     return word2vec_files.read(source, limit)
 
 
-def _likely_tokenizer(words: pa.Array) -> Tokenizer:
-    """The file does not say how its text was split, so text is split at spaces, and lowered if all its words were."""
-    cased = words.filter(pc.not_equal(words, pc.utf8_lower(words)))
-    markers = pc.match_substring_regex(cased, r"^(<.*>|\[.*\]|UNK|PAD)$")
-    return Tokenizer("whitespace", lowercase=pc.all(markers, min_count=0).as_py())
-
-
 def import_file(
     file: Location,
     out: Location,
@@ -129,6 +121,10 @@ def import_file(
 ) -> Location:
     """Publish and promote it as OUT/models/NAME. Without `lowercase`, the file's words decide."""
     check_model_name(name)
+    if file.is_file() and compact.read(file):
+        raise UserError(
+            f"{file} is a compact file, which opens quickly as it is. To make it a version, use Vectors.save."
+        )
     model = read_foreign(file, encoding, limit)
     lowercase = model.text.tokenizer.lowercase if lowercase is None else lowercase
     model = replace(model, text=TextPipeline(VERBATIM if tokenizer == "verbatim" else Tokenizer(tokenizer, lowercase)))

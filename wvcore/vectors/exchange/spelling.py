@@ -3,7 +3,9 @@
 from contextlib import suppress
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from wvcore.text.tokenizer import Tokenizer
 from wvcore.vectors.exchange.vector_bytes import with_option
 
 
@@ -33,3 +35,10 @@ def distinct_words(spelled: list[bytes], encoding: str | None) -> tuple[pa.Array
                 renamed.append(words[row])
         warnings.append(f"{len(renamed):,} rows repeat an earlier word, and are kept under names like {renamed[0]}")
     return pa.array(words, pa.large_string()), warnings
+
+
+def likely_tokenizer(words: pa.Array) -> Tokenizer:
+    """Nothing says how their text was split, so text is split at spaces, and lowered if all the words were."""
+    cased = words.filter(pc.not_equal(words, pc.utf8_lower(words)))
+    markers = pc.match_substring_regex(cased, r"^(<.*>|\[.*\]|UNK|PAD)$")
+    return Tokenizer("whitespace", lowercase=pc.all(markers, min_count=0).as_py())

@@ -39,7 +39,7 @@ def test_a_query_finds_documents_of_its_topic_that_lack_its_word(separator):
 
 
 def test_an_item_that_is_only_in_the_side_table_is_recommended_in_its_aisle(caplog):
-    features = aisles_of([*range(300), 1070, 1120]) | {2000: ["unheard of"], 5: "aisle 0"}
+    features = aisles_of([*range(300), 1070, 1120]) | {2000: ["unheard of"], 5: "aisle=0", 6: {"aisle": 0}}
     vectors = wvcore.train(WALKS, features=features, **SMALL).as_integers()
     assert vectors.words[-2:] == [1070, 1120] and vectors.model.counts[-2:].tolist() == [0, 0]
     assert 1070 in dict(vectors.predict([71, 72])) and 1120 not in dict(vectors.predict([71, 72], 9))
@@ -103,10 +103,19 @@ def test_nights_with_a_growing_log_and_catalogue(tmp_path):
     method, second = night([*range(300), 1070, 1120])
     assert method == "update" and second.words[-1] == "1120" and second.model.counts[second.words.index("1070")] == 20
     assert follows(second) > 0.9 and second.similarity(1120, 125) > second.similarity(1120, 75) + 0.2
+    # An unseen item follows its features at once, also if it is kept. A trained item's call for a retrain.
+    table.write_text(table.read_text().replace("1120,12", "1120,7"))
+    outcome = team.run(models={"items": model | {"keep_vocabulary": True}}).outcomes["items"]
+    assert wvcore.load(str(outcome.version)).neighbors(1120, 1)[0][0][-2] == "7"
+    table.write_text(table.read_text().replace("\n5,0", "\n5,1"))
+    assert (
+        "features of 1 trained items"
+        in team.run(models={"items": model}).outcomes["items"].manifest["training"]["reason"]
+    )
     # A retrain with another seed is rotated onto the last version, and must predict through that rotation.
     model["epochs"] = 9
     third = wvcore.load(str(team.run(models={"items": model}, seed=2).outcomes["items"].version))
-    assert manifest(team.version(3, "items"))["alignment"]["aligned"] and follows(third) > 0.9
+    assert manifest(team.version(5, "items"))["alignment"]["aligned"] and follows(third) > 0.9
     assert first.dim == third.dim == 32
 
 
