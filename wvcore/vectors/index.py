@@ -72,7 +72,7 @@ class WordIndex:
     def __init__(self, words: pa.Array) -> None:
         self._words = words
         self._scans = 0
-        self._rows: dict[str, int] = {}
+        self.known: dict[str, int] = {}  # empty until it is filled, in one step
         self._building = threading.Lock()
 
     def __reduce__(self) -> tuple[type, tuple[pa.Array]]:
@@ -83,13 +83,13 @@ class WordIndex:
         return self._words.to_pylist()
 
     def row(self, word: str) -> int:
-        return self._rows.get(word, -1) if self._rows else int(self.rows([word])[0])
+        return self.known.get(word, -1) if self.known else int(self.rows([word])[0])
 
     def rows(self, words: Sequence[str]) -> np.ndarray:
         """Each word's row, or -1."""
         self._scans += 1
         is_early = self._scans <= _SCANS_BEFORE_DICTIONARY and 4 * len(words) < len(self._words)
-        known = self._scan(words) if is_early and not self._rows else self._dictionary()
+        known = self._scan(words) if is_early and not self.known else self._dictionary()
         return np.fromiter(map(known.get, words, repeat(-1)), np.int64, len(words))
 
     def spell(self, rows: np.ndarray) -> list[str]:
@@ -122,6 +122,6 @@ class WordIndex:
 
     def _dictionary(self) -> dict[str, int]:
         with self._building:
-            if not self._rows:
-                self._rows = dict(zip(self.words, range(len(self.words)), strict=True))
-        return self._rows
+            if not self.known:
+                self.known.update(dict(zip(self.words, range(len(self.words)), strict=True)))
+        return self.known

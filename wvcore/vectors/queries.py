@@ -40,6 +40,7 @@ class Vectors:
     def __init__(self, model: Model, integers: pa.Array | None = None) -> None:
         # The tables of a compact file stay coded until something needs one whole.
         self._stored, self._integers, self.lexicon = model, integers, Lexicon(model)
+        self._rows, self._table = {} if self.lexicon.respells_all else self.lexicon.index.known, model.matrix
 
     @classmethod
     def from_arrays(cls, words: Iterable[Word], matrix: Any, counts: Any = None) -> Vectors:
@@ -74,16 +75,18 @@ class Vectors:
         return isinstance(word, WORD_TYPES) and self.lexicon.row(str(word)) >= 0
 
     def __getitem__(self, words: Word | Iterable[Word]) -> np.ndarray:
+        if type(words) is str and (row := self._rows.get(words)) is not None:
+            return self._table[row].copy()
         if isinstance(words, WORD_TYPES):
             row = self.lexicon.row(word := str(words))
-            return self._stored.matrix[row].copy() if row >= 0 else self.lexicon.vectors([word])[1][0]
+            return self._table[row].copy() if row >= 0 else self.lexicon.vectors([word])[1][0]
         return self.lexicon.vectors(asking.as_words(words if isinstance(words, Iterable) else [words], "[]"))[1]
 
     def get(self, words: Word | Iterable[Word], default: Any = None) -> Any:
         """A word's vector, or `default`. For a list, a matrix with `default` or else NaN in each unknown word's row."""
         if isinstance(words, WORD_TYPES):
-            if (row := self.lexicon.row(word := str(words))) >= 0:
-                return self._stored.matrix[row].copy()
+            if (row := self._rows.get(word := str(words), -1)) >= 0 or (row := self.lexicon.row(word)) >= 0:
+                return self._table[row].copy()
             return vector if self.lexicon.composes and (vector := self.lexicon.compose([word])[0]).any() else default
         rows, matrix = asking.resolve(self.lexicon, asking.listed(words, "get"), strict=False)
         unknown = np.flatnonzero(rows < 0)
@@ -292,7 +295,8 @@ class Vectors:
         """A pandas frame of its own: the words are its index, and it has a column for each dimension."""
         import pandas as pd
 
-        return pd.DataFrame(self.matrix, pd.Index(self._keys().to_numpy(zero_copy_only=False), name="word"), copy=True)
+        keys = self._keys().to_numpy(zero_copy_only=False)
+        return pd.DataFrame(self.matrix.copy(), pd.Index(keys, keys.dtype, name="word"), copy=False)
 
     def to_arrow(self) -> pa.Table:
         """A table of `id`, `word`, `count` and `vector`, which `polars.from_arrow` and DuckDB take."""

@@ -98,7 +98,7 @@ def scaled_products(
 
 def _only(allowed: np.ndarray, block_scores: BlockScores, start: int, stop: int) -> np.ndarray:
     scores = block_scores(start, stop)
-    scores[:, ~allowed[start:stop]] = BARRED
+    scores[:, np.flatnonzero(~allowed[start:stop])] = BARRED
     return scores
 
 

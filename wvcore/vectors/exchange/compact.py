@@ -44,12 +44,12 @@ def _checksum(columns: dict[str, pa.Array]) -> int:
 
 
 def _ngram_room(whole: Model, columns: dict[str, pa.Array]) -> int:
-    """How many n-grams fit beside the words. However few that is, they get half as much room as the words."""
+    """How many n-grams fit beside the words. However few that is, they get a quarter of the words' room."""
     assert whole.ngrams is not None
     dim, taken = whole.matrix.shape[1], sum(values.nbytes for values in columns.values())
     allowed = (whole.matrix.nbytes + whole.ngrams.matrix.nbytes) // _SHRINKING
     fixed = 256 * (dim + 8) * 4 + 8192  # their points, and the file's own bytes
-    return max(allowed - taken - fixed, taken // 2) // (ceil_div(dim * _NGRAM_BITS, 8) + 8)
+    return max(allowed - taken - fixed, taken // 4) // (ceil_div(dim * _NGRAM_BITS, 8) + 8)
 
 
 def write(sink: IO[bytes], model: Model, whole: Model, bits: int, most_ngrams: int | None) -> Record:
