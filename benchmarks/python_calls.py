@@ -1,4 +1,4 @@
-"""The everyday calls of `Vectors` beside gensim's `KeyedVectors`, on random vectors. Each is the best of five rounds."""
+"""The everyday calls of `Vectors` beside gensim's `KeyedVectors`, on random vectors."""
 
 import argparse
 import tempfile

@@ -11,17 +11,14 @@ from importlib import import_module
 from pathlib import Path
 
 import duckdb
-import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from made_models import made
+from examples_files import TOPICS, write, write_examples_files
 
 import wvcore
 from wvcore.run.run_file import load_settings
 
 EXAMPLES = (Path(__file__).with_name("0.1.0") / "examples.md").read_text()
-TOPICS = ["king queen man woman", "cat dog a raw sentence", "ice steam solid gas water fashion", "the of new york"]
 
 
 def blocks(*languages):
@@ -34,35 +31,10 @@ def commands(program):
     return [shlex.split(line)[1:] for line in lines if line.startswith(f"{program} ")]
 
 
-def write(name, text):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(text)
-
-
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    """A working folder with every file that the examples name."""
     monkeypatch.chdir(tmp_path)
-    random = np.random.default_rng(0)
-    lines = [" ".join(random.choice(TOPICS[number % 4].split(), 8)) for number in range(2000)]
-    for name in ("my-text/a.txt", "corpus/a.txt", "data/a.txt", "books/a.txt", "corpus.txt"):
-        write(name, "\n".join(lines))
-    for name in ("wordsim353.tsv", "eval/wordsim353.tsv"):
-        write(name, "king\tqueen\t9\ncat\tdog\t8\nking\tice\t1\nwater\tdog\t2\n")
-    write("questions-words.txt", ": royal\nman king woman queen\n")
-    write("reviews.csv", "id,body\n" + "".join(f"{n},{line}\n" for n, line in enumerate(lines)))
-    pq.write_table(pa.table({"title": lines[:9], "body": lines[9:18]}), "reviews.parquet")
-    events = [f"{n},{item},{at}\n" for n, line in enumerate(lines) for at, item in enumerate(line.split())]
-    write("clicks/a.csv", "session_id,item_id,clicked_at\n" + "".join(events))
-    post = {"title": lines[0], "body": lines[1], "lang": "en", "year": 1995, "created": "2200-01-01"}
-    Path("posts").mkdir()
-    with pa.CompressedOutputStream("posts/a.jsonl.gz", "gzip") as sink:
-        sink.write(json.dumps(post).encode())
-    vectors = made(" ".join(TOPICS).split(), dim=100)
-    rows = [f"{word} {' '.join(map(str, vectors[word]))}\n" for word in vectors.words]
-    for name in ("glove.6B.300d.txt", "1990s.txt", "2010s.txt", "vectors/2023.bin"):
-        write(name, "".join(rows))
-    vectors.save("out/models/items")
+    write_examples_files()
     return tmp_path
 
 

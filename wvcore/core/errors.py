@@ -18,7 +18,7 @@ class WvError(Exception):
 
 
 class UserError(WvError, ValueError):
-    """Bad settings or input. Trying again cannot help, so nothing retries it."""
+    """Bad settings or input; a `ValueError`. Trying again cannot help, so nothing retries it."""
 
     exit_status = 2
 

@@ -26,7 +26,7 @@ POS_TAG = re.compile(
 
 
 class UnknownWordError(UserError, KeyError):
-    """The model has no vector for a word."""
+    """The model has no vector for a word. It is a `KeyError`, and has the `word` and its `suggestions`."""
 
     def __init__(self, word: str, suggestions: Sequence[str] = (), min_count: int | None = None) -> None:
         super().__init__(word, suggestions, min_count)
