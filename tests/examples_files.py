@@ -41,21 +41,7 @@ def write_examples_files():
 
 
 def write_guides_files():
-    words = [
-        "integer",
-        "largest",
-        "minimum",
-        "maximum",
-        "sum",
-        "mean",
-        "median",
-        "socket",
-        "file",
-        "directory",
-        "vibration",
-        "of",
-        "wings",
-    ]
+    asked = "integer largest minimum maximum sum mean median socket file directory vibration of wings"
     lines = [" ".join(line) for line in np.random.default_rng(0).choice(asked.split(), (300, 10))]
     write("out/demo-docstrings.txt", "\n".join(lines))
     write(

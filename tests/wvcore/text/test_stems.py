@@ -1,6 +1,8 @@
 """`tokenizer.stem`."""
 
+import numpy as np
 import pytest
+from nights import topic_text
 
 import wvcore
 from wvcore.core import Location
@@ -40,3 +42,9 @@ def test_a_word_that_is_another_words_stem_finds_its_own():
     vectors = wvcore.train(["experiment experimental results"] * 20, dim=4, epochs=1, tokenizer={"stem": "english"})
     assert vectors.words == ["experi", "experiment", "result"]
     assert (vectors[["experiment", "experimental", "experi"]] == vectors.matrix[[0, 1, 0]]).all()
+
+
+def test_with_english_stems_a_rare_question_word_does_not_decide_a_search():
+    texts = [*topic_text(0, 200).splitlines(), "what t1w0 t1w1", "flutter t2w0 t2w1"]
+    vectors = wvcore.train(texts, "contrastive", dim=64, epochs=1, tokenizer={"stem": "english"})
+    assert np.linalg.norm(vectors["what"]) < 0.3 * np.linalg.norm(vectors["flutter"])

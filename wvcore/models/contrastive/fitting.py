@@ -16,26 +16,32 @@ from wvcore.models.contrastive.items import Features, shares_of, summed
 from wvcore.models.contrastive.pairs import HISTORY_WEIGHTS, LEAD_WEIGHTS, Composition
 from wvcore.models.contrastive.settings import ContrastiveSettings, breadth
 from wvcore.models.contrastive.trainer import FIRST_SQUARES, PRIOR, ContrastiveTrainer
+from wvcore.text import stems
 from wvcore.text.ngrams import FEATURES, NgramVectors
+from wvcore.text.tokenizer import as_strings
 from wvcore.training.earlier_rows import Start
 from wvcore.training.interface import Fitted, TrainingJob
 from wvcore.training.loop import Losses, train_job
 from wvcore.vectors.weighting import frequency_weights, whitening
 
-_ITEM_LENGTH = 0.3
+_ITEM_LENGTH, _FUNCTION_WORD_WEIGHT = 0.3, 0.2
 _BLOCK_ROWS = 1 << 13
 
 
-def _weights_and_lengths(settings: ContrastiveSettings, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _weights_and_lengths(settings: ContrastiveSettings, job: TrainingJob) -> tuple[np.ndarray, np.ndarray]:
     """By word: the fixed factor on its rows, and the length that its own row starts with.
 
     Random rows are nearly orthogonal, so with rare words made heavy, an untrained model already ranks as TF-IDF does.
     In a small collection that weight lies in the length, which training soon changes. In a large one it is fixed.
     """
+    counts = job.vocabulary.counts
     if settings.pairs == "next":
         return np.ones(len(counts), np.float32), np.full(len(counts), _ITEM_LENGTH, np.float32)
     rarity, fixed = np.log1p(counts.sum() / (100 * counts)), breadth(counts)
     weights, lengths = rarity**fixed, frequency_weights(counts) ** (1 - fixed)
+    # Documents may seldom hold the words that questions are made of, which would then pass for rare and telling.
+    ids = job.vocabulary.ids_of(as_strings(stems.function_words(job.tokenizer.stem)))
+    weights[ids[ids >= 0]] *= _FUNCTION_WORD_WEIGHT
     return tuple((values / np.sqrt(np.mean(values**2))).astype(np.float32) for values in (weights, lengths))
 
 
@@ -113,7 +119,7 @@ def fit(settings: ContrastiveSettings, job: TrainingJob) -> Fitted:
                 "Check its `key`, and that both spell ids alike."
             )
         held = features.held(vocabulary.words, hashes)
-    weights, lengths = _weights_and_lengths(settings, counts)
+    weights, lengths = _weights_and_lengths(settings, job)
     feature_rows = (len(counts) + held.indices).astype(np.int32)
     words = Composition(weights, shares_of(held), held.indptr.astype(np.int64), feature_rows)
     trainer = ContrastiveTrainer(settings, job, words, len(hashes))
