@@ -129,7 +129,7 @@ def test_predict_on_the_command_line_and_for_tables(tmp_path, wv):
 
 
 def test_a_query_that_is_in_the_corpus_does_not_answer_itself(tmp_path):
-    collection(folder := tmp_path / "pets", "q\t1\t1\n")
+    collection(folder := tmp_path / "pets", 'score\tnote\tcorpus-id\tquery-id\n"1"\t\t"1"\t"q"\n')
     with (folder / "corpus.jsonl").open("a") as corpus:
         corpus.write('\n{"_id": "q", "text": "kitten"}')
     assert score(folder)[1]["score"] == 1

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from wvcore.core import Location, UserError, read_text
 
 MAX_MB = 512
-_JUDGMENT = re.compile(r"([^\t]+)\t([^\t]+)\t(-?\d{1,9})(?:\.0*)?")
+_HEADER = ("query-id", "corpus-id", "score")
+_GAIN = re.compile(r"-?\d{1,9}(\.0*)?")
 
 
 @dataclass(frozen=True)
@@ -43,19 +44,30 @@ def _texts(file: Location, encoding: str) -> dict[str, str]:
     return texts
 
 
+def _gains(file: Location, encoding: str, queries: dict[str, str]) -> dict[str, dict[str, int]]:
+    """By query and document, where above 0. A header may put the columns in any order."""
+    gains, columns = dict[str, dict[str, int]](), [0, 1, 2]
+    for place, (number, line) in enumerate(_lines(file, encoding)):
+        cells = [cell.strip().strip('"') for cell in line.split("\t")]
+        names = [cell.lower().replace("_", "-") for cell in cells]
+        if not place and set(_HEADER) <= set(names):
+            columns = list(map(names.index, _HEADER))
+            continue
+        query, document, gain = (cells[column] if column < len(cells) else "" for column in columns)
+        if query not in queries or not _GAIN.fullmatch(gain):
+            needed = f"a known query's id, a document's id and a whole number ({', '.join(_HEADER)}), between tabs"
+            raise UserError(f"{file}, line {number}: found {line[:200]!r} but needed {needed}. Mend that line.")
+        if float(gain) > 0:
+            gains.setdefault(query, {})[document] = int(float(gain))
+    return gains
+
+
 def read_search_set(folder: Location, encoding: str) -> SearchSet:
     """The judgments are those of test.tsv or, without one, of the only file in qrels."""
     listed = [file for file in (folder / "qrels").children() if file.name.endswith(".tsv")]
     file = listed[0] if len(listed) == 1 else folder / "qrels" / "test.tsv"
     documents, queries = (_texts(folder / f"{name}.jsonl", encoding) for name in ("corpus", "queries"))
-    gains: dict[str, dict[str, int]] = {}
-    for place, (number, line) in enumerate(_lines(file, encoding)):
-        if (row := _JUDGMENT.fullmatch(line)) and row[1] in queries:
-            if int(row[3]) > 0:
-                gains.setdefault(row[1], {})[row[2]] = int(row[3])
-        elif row or place:  # the first line may be a header
-            needed = "the id of a query in queries.jsonl, a document's id and a whole number, between tabs"
-            raise UserError(f"{file}, line {number}: found {line[:200]!r} but needed {needed}. Mend that line.")
+    gains = _gains(file, encoding, queries)
     places = {key: place for place, key in enumerate(documents)}
     if not any(key in places for found in gains.values() for key in found):
         raise UserError(f"{file} calls no document of corpus.jsonl relevant. Check that both use the same ids.")
