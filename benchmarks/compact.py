@@ -54,7 +54,7 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        written = whole.export(f"{folder}/compact")
+        written = whole.export(f"{folder}/compact", "compact")
         seconds, small = time.perf_counter() - started, wvcore.load(f"{folder}/compact")
         print(
             row("compact", written["bytes"], seconds, lambda words: small.get(words, 0), whole, sets),

@@ -24,7 +24,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
     """Turns each text, or list of tokens, into a vector. `fit` trains a model on them, which is then `vectors_`.
 
     Args:
-        kind: The kind of model. "contrastive" suits most tasks on whole texts.
+        kind: The kind of model, by default "sgns". "contrastive" suits most tasks on whole texts.
         dim: With `epochs`, `learning_rate`, `window`, `min_count` and `threads`: as in `wvcore.train`. None leaves
             each at its default. With `threads=1`, a fit can be repeated exactly.
         stem: A language to stem, such as "english".
@@ -37,7 +37,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        kind: str = "sgns",
+        kind: str | None = None,
         dim: int | None = None,
         *,
         epochs: int | None = None,

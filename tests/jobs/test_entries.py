@@ -35,9 +35,11 @@ def test_each_job_does_its_own_step_beside_the_teams_own_packages(wv, tmp_path, 
     with ThreadPoolExecutor(2) as pool:
         embedded = pool.submit(submit, "embed_documents", "earlier/models/sgns", "data", "--to", "e", "--column", "v")
         near = pool.submit(submit, "find_neighbors", "earlier/models/sgns", "--to", "n", "-k", "2", "--top", "50")
+        following = pool.submit(submit, "predict_items", "earlier/models/sgns", "data", "--to", "p", "-k", "3")
         assert built_by("tokenize_text") == ["tokenize"]
         assert built_by("build_vocabulary") == ["vocab", "sampling"]
         assert built_by("count_cooccurrences") == ["cooccurrence"]
         assert built_by("train_model") == ["train:sgns", "train:glove", "publish:sgns", "publish:glove"]
     assert (team.latest("glove"), embedded.result()["rows"], near.result()["rows"]) == ("v0001", 600, 100)
     assert pq.read_table("e")["v_tokens"].to_pylist() == [10] * 600
+    assert following.result()["rows"] == 600 and len(pq.read_table("p")["next"][0]) == 3

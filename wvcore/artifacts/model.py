@@ -11,6 +11,7 @@ from wvcore.text.pipeline import TextPipeline
 
 CORPUS_COUNTS = "corpus_counts"  # state of a fine-tuned model, whose `counts` include the earlier text's
 WEIGHING_COUNTS = "weighing_counts"  # state of a frozen model: the earlier one's counts, which `embed` goes on using
+WHITENING = "whitening"  # state of a pruned model: the whole one's centre, and below it its whitening matrix
 
 NEAR_STATE = ("left", "right")  # vectors of words as neighbours; only the most frequent words have them
 LEAD = "lead"  # a contrastive model's vectors of items as the latest of a history
@@ -32,7 +33,7 @@ class Model:
 
     @property
     def state_by_word(self) -> dict[str, np.ndarray]:
-        return {name: array for name, array in self.state.items() if name not in ("mean", "rotation")}
+        return {name: array for name, array in self.state.items() if name not in ("mean", "rotation", WHITENING)}
 
     def trained_words(self, ids: np.ndarray | slice) -> np.ndarray:
         """The word side of the inner product, as training left it."""

@@ -1,8 +1,11 @@
 """Data frames of pandas, Polars and Arrow, as Arrow data. Neither of the other two libraries is imported."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
+from numbers import Real
 from typing import Any
+from uuid import UUID
 
 import pyarrow as pa
 
@@ -25,16 +28,35 @@ def is_frame(data: Any) -> bool:
 def is_missing(value: Any) -> bool:
     """None, NaN, and pandas' NA and NaT."""
     return (
-        value is None or (isinstance(value, float) and value != value) or type(value).__name__ in ("NAType", "NaTType")
+        value is None or (isinstance(value, Real) and value != value) or type(value).__name__ in ("NAType", "NaTType")
     )
 
 
-def _spelled(value: Any) -> Any:
+def as_token(value: Any) -> str | None:
+    """None for a missing value. pandas makes ids floats if one is missing, so a whole float is its integer."""
+    if isinstance(value, str | int | UUID):
+        return str(value)
     if is_missing(value):
         return None
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
-        return list(map(_spelled, value))
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if isinstance(value, Real) and float(value).is_integer():
+        return str(int(value))  # type: ignore[call-overload]
+    raise UserError(f"{value!r:.60} is a {type(value).__name__}. Words and tokens are strings or integers.")
+
+
+def _text_or_tokens(value: Any) -> Any:
+    if is_frame(value):
+        raise UserError("These are several data frames. Join them into one, or pass the path of their file.")
+    is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+    return list(map(as_token, value)) if is_list else as_token(value)
+
+
+def whole_if_possible(column: pa.Array) -> pa.Array:
+    """For ids that pandas made floats, since Arrow would spell a long one as 1.23456789012e+11."""
+    is_list = hasattr(column, "value_lengths")
+    if pa.types.is_floating(column.type.value_type if is_list else column.type):
+        with suppress(pa.ArrowException):
+            return column.cast(pa.large_list(pa.int64()) if is_list else pa.int64())
+    return column
 
 
 def as_array(values: Any) -> pa.Array:
@@ -42,12 +64,18 @@ def as_array(values: Any) -> pa.Array:
     if _library(values) == "polars":
         values = values.to_arrow()
     if not isinstance(values, pa.Array | pa.ChunkedArray):
-        values = values if _library(values) == "pandas" else list(values)
+        values = values if hasattr(values, "__array__") else list(values)
         try:
-            values = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            values = pa.array(list(map(_spelled, values)))
-    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+            values = _converted(values)
+        except (pa.ArrowException, UnicodeError) as error:
+            raise UserError(f"A column must hold valid texts alone, or lists of tokens alone ({error}).") from None
+    return whole_if_possible(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
+
+
+def _converted(values: Any) -> pa.Array | pa.ChunkedArray:
+    with suppress(pa.ArrowException, OverflowError):
+        return pa.array(values, from_pandas=True)
+    return pa.array(list(map(_text_or_tokens, values)))
 
 
 def columns_of(frame: Any, with_index: bool = True) -> list[tuple[str, Callable[[], pa.Array]]]:

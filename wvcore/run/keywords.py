@@ -16,7 +16,6 @@ from wvcore.core.section import plain, validate
 from wvcore.corpus.input.fields import wanted_columns
 from wvcore.corpus.input.settings import CorpusSettings, ReadingSettings
 from wvcore.corpus.vocabulary.settings import VocabularySettings
-from wvcore.models.registry import KINDS
 from wvcore.text.tokenizer import VERBATIM
 from wvcore.vectors import Vectors
 
@@ -46,6 +45,8 @@ def run_table(kind: str | None, keywords: Record, folder: Location) -> tuple[str
             **features,
             "input": _saved_frame(features["input"], reading, folder / "features.parquet"),
         }
+    elif is_frame(features):
+        raise UserError('Name the columns of the frame: features={"input": frame, "key": ..., "fields": [...]}.')
     keywords, kind = plain(keywords), kind or "sgns"
     table = {key: keywords.pop(key) for key in _SECTIONS if key in keywords}
     for section, keys in _KEYS.items():
@@ -64,7 +65,7 @@ def input_of(data: Any, corpus: Record, folder: Location) -> Record | None:
         data = [data]
     elif is_frame(data):
         data = [_saved_frame(data, validate(CorpusSettings, corpus, "corpus."), folder / FRAME)]
-    elif not (isinstance(data, list | tuple) and data and all(isinstance(one, os.PathLike) for one in data)):
+    elif not _are_paths(data):
         if unused := sorted(_OF_FILES & corpus.keys()):
             raise UserError(
                 f"{unused[0]} is for a data frame or files, and this is a {type(data).__name__}. Pass one of those."
@@ -75,27 +76,45 @@ def input_of(data: Any, corpus: Record, folder: Location) -> Record | None:
     return corpus | {"input": list(map(os.fspath, data))}
 
 
+def _are_paths(data: Any) -> bool:
+    """Strings are texts, unless each names a file, as those from `glob.glob` do."""
+    is_listed = isinstance(data, list | tuple) and len(data) > 0
+    return is_listed and all(
+        isinstance(one, os.PathLike) or (isinstance(one, str) and os.path.isfile(one)) for one in data
+    )
+
+
 def _may_name_files(name: str) -> bool:
     return os.path.exists(name) or "/" in name or "*" in name
 
 
 def _inherit(earlier: Vectors, kind: str | None, keywords: Record, folder: Location) -> str | None:
-    """Save the model, and take its dim and tokenizer unless others are given. Returns the kind."""
+    """Save the model, and make defaults of what its vectors depend on. Returns the kind."""
     model = replace(verified(earlier.model), manifest={"version": "init_from"} | earlier.model.manifest)
     write_model_files(folder, model)
     write_manifest(folder, model)
-    keywords |= {"init_from": folder.url, "dim": keywords.get("dim", earlier.dim)}
-    if model.text.tokenizer != VERBATIM:
-        keywords.setdefault("tokenizer", asdict(model.text.tokenizer))
-    can_go_on = [name for name, settings in KINDS.items() if "init_from" in settings.model_fields]
-    return kind or next((name for name in can_go_on if name == model.manifest.get("kind")), None)
+    trained, defaults = model.manifest.get("settings", {}), dict[str, Any](dim=earlier.dim)
+    has_ngrams = bool(model.ngrams and model.ngrams.scheme.buckets)
+    if kind is None and (has_ngrams or "init_from" in trained):
+        kind = "fasttext" if has_ngrams else trained["kind"]
+    if kind == trained.get("kind"):
+        defaults |= {key: trained[key] for key in ("architecture", "loss", "pairs") if key in trained}
+    if kind == "fasttext" and model.ngrams and has_ngrams:
+        defaults |= asdict(model.ngrams.scheme)
+    if trained and model.text.tokenizer != VERBATIM:  # another tool's tokenizer is only a guess
+        defaults["tokenizer"] = asdict(model.text.tokenizer)
+    keywords |= defaults | keywords | {"init_from": folder.url}
+    return kind
 
 
 def _saved_frame(frame: Any, reading: ReadingSettings, file: Location) -> str:
     columns = columns_of(frame)
     names = [name for name, _ in columns]
     table = pa.table({names[place]: columns[place][1]() for place in wanted_columns(names, reading, "The frame")})
-    write_table(file, table, max(1, len(table) * _GROUP_BYTES // max(table.nbytes, 1)), compression="none")
+    try:
+        write_table(file, table, max(1, len(table) * _GROUP_BYTES // max(table.nbytes, 1)), compression="none")
+    except pa.ArrowException as error:
+        raise UserError(f"A column of the frame cannot be read ({error}). Make it strings, numbers or times.") from None
     return file.url
 
 

@@ -32,7 +32,7 @@ def train(
     Args:
         texts: Strings, which are tokenized, or lists of tokens, which are taken as they are. They are read once, and
             need not fit in memory. Or a pandas, Polars or Arrow frame. Or files: a path, a folder, a glob, a URL, or
-            a list of `Path`s. Missing texts are skipped and counted.
+            a list of files. Missing texts are skipped and counted.
         kind: "sgns" (the default), "cbow", "fasttext", "glove", "svd" or "contrastive".
         on_epoch: Called with an `Epoch` after each one. If it returns True, training stops there.
         progress: Show progress bars. The default is to do so in a terminal or a notebook.
@@ -59,6 +59,8 @@ def _naming_memory(text: str, folder: Location) -> str:
 def _train(texts: Any, name: str, table: Record, folder: Location, on_epoch: Callable[[Epoch], Any] | None) -> Vectors:
     files = input_of(texts, table.get("corpus", {}), folder)
     settings, corpus = run_settings(table | ({"corpus": files} if files else {})), None
+    if on_epoch is not None and not callable(on_epoch):
+        raise UserError(f"on_epoch is a {type(on_epoch).__name__}. Pass one function, which takes the epoch.")
     if on_epoch and (not hasattr(settings.models[name], "epochs") or settings.models[name].needs_cluster):
         raise UserError("on_epoch cannot be used with svd, which has no epochs, nor with distributed training.")
     if files is None:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from wvcore.artifacts import Model
 from wvcore.artifacts.model import CORPUS_COUNTS, WEIGHING_COUNTS
-from wvcore.core import Record, Stage, UserError
+from wvcore.core import Record, Stage, UserError, log
 from wvcore.core.records import as_dataclass
 from wvcore.corpus.shards.profile import TextProfile
 from wvcore.corpus.vocabulary.word_ids import Vocabulary
@@ -151,6 +151,8 @@ def _start(settings: IterativeSettings, earlier: Model, vocabulary: Vocabulary) 
     if not settings.shares_state_with(earlier.manifest.get("settings") or {}):
         earlier = replace(earlier, state={})
     if earlier.ngrams and earlier.ngrams.scheme != getattr(settings, "ngram_scheme", None):
+        if getattr(settings, "ngram_scheme", None):
+            log.warning("init_from has other min_n, max_n or buckets, so its n-grams cannot be used.")
         earlier = replace(earlier, ngrams=None)
     return Start(earlier, rows)
 

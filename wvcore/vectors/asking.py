@@ -8,20 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from wvcore.core import UserError, gensim_names, log
-from wvcore.core.frames import is_frame, is_missing
-from wvcore.vectors.lexicon import Lexicon
+from wvcore.core.frames import as_token, is_frame
+from wvcore.vectors.lexicon import MISSING, Lexicon
 
 # An integer is the word that spells it, as in a model of product numbers; it is never a row number.
 Word = str | int
 Query = Word | np.ndarray | Sequence[float]
 WORD_TYPES = (str, int, np.integer)
 Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def as_word(word: Word) -> str:
-    if not isinstance(word, WORD_TYPES):
-        raise TypeError(f"A word is a string or an integer, not {type(word).__name__}.")
-    return str(word)
 
 
 def listed(items: Iterable[Any], name: str) -> list[Any]:
@@ -36,7 +30,18 @@ def listed(items: Iterable[Any], name: str) -> list[Any]:
 
 
 def as_words(words: Iterable[Word], name: str) -> list[str]:
-    return [word if type(word) is str else as_word(word) for word in listed(words, name)]
+    """A missing value becomes a string that is no word."""
+    return [word if type(word) is str else _or_nothing(as_token(word)) for word in listed(words, name)]
+
+
+def _or_nothing(word: str | None) -> str:
+    return MISSING if word is None else word
+
+
+def as_queries(queries: Any) -> list[Any]:
+    """For `positive` and `negative`, which also take one word or one vector."""
+    is_vector = isinstance(queries, np.ndarray) and queries.ndim == 1 and queries.dtype.kind == "f"
+    return [queries] if is_vector or isinstance(queries, WORD_TYPES) else listed(queries, "positive")
 
 
 def check_counts(k: int, top: int | None = None) -> None:
@@ -47,14 +52,13 @@ def check_counts(k: int, top: int | None = None) -> None:
 
 def resolve(lexicon: Lexicon, queries: Sequence[Any], strict: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """(each query's row or -1, its vector). Unless `strict`, an unknown or missing word gets zeros."""
-    words = {at: str(query) for at, query in enumerate(queries) if isinstance(query, WORD_TYPES)}
+    words = [at for at, query in enumerate(queries) if isinstance(query, str) or not hasattr(query, "__len__")]
     if len(words) == len(queries):
-        return lexicon.vectors(list(words.values()), strict)
+        return lexicon.vectors(as_words(queries, "queries"), strict)
     rows, vectors = np.full(len(queries), -1), np.zeros((len(queries), lexicon.dim), np.float32)
-    rows[list(words)], vectors[list(words)] = lexicon.vectors(list(words.values()), strict)
-    for at, query in enumerate(queries):
-        if at not in words and (strict or not is_missing(query)):
-            vectors[at] = _checked(np.asarray(query), lexicon.dim, strict)
+    rows[words], vectors[words] = lexicon.vectors(as_words([queries[at] for at in words], "queries"), strict)
+    for at in set(range(len(queries))).difference(words):
+        vectors[at] = _checked(np.asarray(queries[at]), lexicon.dim, strict)
     return rows, vectors
 
 
@@ -62,8 +66,10 @@ def _checked(vector: np.ndarray, dim: int, strict: bool) -> np.ndarray:
     if vector.shape != (dim,) or vector.dtype.kind not in "fiu":
         raise UserError(
             f"A query is one word or {dim} numbers, not {vector.dtype.name} of shape {vector.shape}. "
-            "To add words up, pass them as `positive`; for several queries, use neighbors_batch."
+            "To add words up, write neighbors(positive=[...]); for several queries, use neighbors_batch."
         )
+    if not strict and np.isnan(vector).all():  # what `get` gives an unknown word
+        return np.zeros(dim)
     if not np.isfinite(vector).all() or (strict and not vector.any()):
         raise UserError("A query vector is zero or not finite, so it has no direction. Did embed know any token?")
     return vector

@@ -1,6 +1,6 @@
 """One vector for each text: a weighted mean of its tokens' vectors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, get_args
 
@@ -13,32 +13,28 @@ from wvcore.artifacts import Model
 from wvcore.core import UserError, blocks_of, in_parallel
 from wvcore.core.frames import as_array, columns_of, is_frame
 from wvcore.vectors.index import WordIndex
-from wvcore.vectors.weighting import (
-    Weighting,
-    centre_and_whitening,
-    default_weighting,
-    frequency_weights,
-    weighing_counts,
-)
+from wvcore.vectors.weighting import Weighting, centre_and_whitening, default_weighting, token_weights_of
 
 _BATCH_BYTES = 4 << 20
 
 
-def _column_of(frame: Any, field: str | None) -> pa.Array:
-    columns = columns_of(frame, with_index=field is not None)
+def _column_of(frame: Any, fields: str | Sequence[str] | None) -> pa.Array:
+    columns = columns_of(frame, with_index=fields is not None)
     names = [name for name, _ in columns]
-    if field is None and len(names) == 1:
-        return columns[0][1]()
-    if names.count(field or "text") != 1:
-        raise UserError(
-            f"The frame has the columns {', '.join(map(repr, names[:40]))}. Pass one, or name it in text_field."
-        )
-    return columns[names.index(field or "text")][1]()
+    wanted = names if fields is None else [fields] if isinstance(fields, str) else fields
+    if not wanted or (fields is None and names[1:]) or any(names.count(name) != 1 for name in wanted):
+        listed = ", ".join(map(repr, names[:40]))
+        raise UserError(f"The frame has the columns {listed}. Pass one of them, or name it in embed's text_field.")
+    first, *others = (columns[names.index(name)][1]() for name in wanted)
+    if not others:
+        return first
+    texts = [column.cast(pa.large_string()) for column in (first, *others)]
+    return pc.binary_join_element_wise(*texts, pa.scalar("\n", pa.large_string()), null_handling="replace")
 
 
-def as_texts(texts: Any, field: str | None = None) -> pa.Array:
+def as_texts(texts: Any, field: str | Sequence[str] | None = None) -> pa.Array:
     """Texts or token lists, from any iterable or from a frame's column. A missing one is an empty one."""
-    if isinstance(texts, str | bytes | Mapping | int | float | None):
+    if isinstance(texts, str | bytes | Mapping) or not (isinstance(texts, Iterable) or is_frame(texts)):
         raise UserError(f"Give a list of texts, not one {type(texts).__name__}. For one string, write embed([text]).")
     if field is not None and not is_frame(texts):
         raise UserError(f"text_field names a column of a data frame, and this is a {type(texts).__name__}. Drop it.")
@@ -75,7 +71,7 @@ class Embedder:
 
     @cached_property
     def _frequency_weights(self) -> np.ndarray:
-        return frequency_weights(weighing_counts(self._model))
+        return token_weights_of(self._model)
 
     @cached_property
     def _whitening(self) -> tuple[np.ndarray, np.ndarray]:

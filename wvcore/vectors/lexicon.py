@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,14 @@ if TYPE_CHECKING:
     from wvcore.vectors.embedding import Embedder
 
 _BYTE_LEVEL_SPACE = "Ġ"
+MISSING = "\0missing"  # stands for None or NaN among words
+
+
+class Stem(str):
+    """A word as a stemmed model lists it. Passed back, it finds its own row, where typed text is stemmed first."""
+
+    def __str__(self) -> str:
+        return self
 
 
 class Lexicon:
@@ -48,11 +56,18 @@ class Lexicon:
         vectors = self._model.matrix[rows]
         if len(others := np.flatnonzero(rows < 0)):
             vectors[others] = self.compose([words[at] for at in others.tolist()])
+            vectors[[at for at in others.tolist() if words[at] is MISSING]] = 0
             for at in others[~vectors[others].any(axis=1)].tolist() if strict else ():
                 raise self.unknown(words[at])
         return rows, vectors
 
+    def marked(self, words: list[Any]) -> list[Any]:
+        """For words that are handed to the user."""
+        return list(map(Stem, words)) if self._text.tokenizer.stem and words and isinstance(words[0], str) else words
+
     def unknown(self, word: str) -> UnknownWordError:
+        if word is MISSING:
+            return UnknownWordError("a missing value")
         vocab = self._model.manifest.get("run", {}).get("vocab", {})
         is_cut = not vocab.get("min_size") or len(self._model.words) >= vocab["min_size"]
         return UnknownWordError(word, self.index.suggest(word), vocab.get("min_count") if is_cut else 1)
@@ -73,6 +88,8 @@ class Lexicon:
         return np.asarray(self._model.matrix).mean(axis=0, dtype=np.float64)
 
     def _respelled(self, word: str, row_as_written: int) -> int:
+        if word is MISSING or (isinstance(word, Stem) and row_as_written >= 0):
+            return row_as_written
         text, word = self._text, word.encode(errors="backslashreplace").decode()
         if text.bpe is not None:
             pieces = text.tokenize([word])[0].as_py()

@@ -76,7 +76,7 @@ class Predictor:
 
     def histories(self, lists: Any) -> Histories:
         """From lists of items, or from texts."""
-        if isinstance(lists, list | tuple) and any(isinstance(one, int | np.integer) for one in lists[:1]):
+        if isinstance(lists, list | tuple) and lists and isinstance(lists[0], int | np.integer):
             raise UserError("predict_batch takes a list of histories, and got one. Use predict.")
         tokens = self._model.text.tokens_of(lists := as_texts(lists))
         encoded = pc.dictionary_encode(tokens.flatten().fill_null(""))

@@ -15,6 +15,7 @@ import pyarrow as pa
 from wvcore.artifacts import Model
 from wvcore.artifacts.files import vector_table
 from wvcore.core import Location, Record, UserError, gensim_names, log
+from wvcore.core.frames import as_token
 from wvcore.vectors import asking, search
 from wvcore.vectors.asking import WORD_TYPES, Query, Word
 from wvcore.vectors.index import as_integers, spelled
@@ -88,7 +89,9 @@ class Vectors:
             if (row := self._rows.get(word := str(words), -1)) >= 0 or (row := self.lexicon.row(word)) >= 0:
                 return self._table[row].copy()
             return vector if self.lexicon.composes and (vector := self.lexicon.compose([word])[0]).any() else default
-        rows, matrix = asking.resolve(self.lexicon, asking.listed(words, "get"), strict=False)
+        if not isinstance(words, Iterable):
+            return default if (token := as_token(words)) is None else self.get(token, default)
+        rows, matrix = self.lexicon.vectors(asking.as_words(words, "get"), strict=False)
         unknown = np.flatnonzero(rows < 0)
         matrix[unknown[~matrix[unknown].any(axis=1)]] = np.nan if default is None else default
         return matrix
@@ -96,12 +99,13 @@ class Vectors:
     @cached_property
     def words(self) -> list[Any]:
         """The vocabulary, by row of `matrix`, the most frequent first."""
-        return self.lexicon.index.words if self._integers is None else self._integers.to_pylist()
+        return self.lexicon.marked(self.lexicon.index.words) if self._integers is None else self._integers.to_pylist()
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        """The vectors, as float32 [word, dim]."""
-        return np.asarray(self._stored.matrix)
+        """The vectors, as float32 [word, dim]. It is read-only: to change them, use `from_arrays` on a copy."""
+        (matrix := np.asarray(self._table).view()).flags.writeable = False
+        return matrix
 
     @cached_property
     def context_matrix(self) -> np.ndarray:
@@ -184,9 +188,7 @@ class Vectors:
             top: Give only words among this many of the most frequent.
             min_similarity: Give only words with at least this cosine.
         """
-        added, taken = (
-            [one] if isinstance(one, WORD_TYPES) else asking.listed(one, "positive") for one in (positive, negative)
-        )
+        added, taken = asking.as_queries(positive), asking.as_queries(negative)
         added = added if query is None else [query, *added]
         rows, vectors = asking.resolve(self.lexicon, added + taken)
         direction = np.array([1] * len(added) + [-1] * len(taken), np.float32) @ search.unit(vectors)
@@ -194,6 +196,7 @@ class Vectors:
             raise UserError("Give a word or a vector, or `positive` and `negative` ones that do not cancel.")
         return self._nearest(direction[None], rows[None], k, among, exclude, top, min_similarity)[0]
 
+    @asking.pointing_from_gensim
     def neighbors_batch(
         self,
         queries: Iterable[Query] | np.ndarray,
@@ -240,6 +243,7 @@ class Vectors:
         directions = search.unit(self[words])
         return words[(directions @ directions.sum(axis=0)).argmin()]
 
+    @asking.pointing_from_gensim
     def predict(
         self, history: Iterable[Word], k: int = 10, *, among: Words = None, exclude: Words = None, repeats: bool = False
     ) -> Neighbors:
@@ -265,13 +269,15 @@ class Vectors:
         rows, scores = self.predictor.rank(known, k, repeats, asking.candidates(self.lexicon, among, exclude, None))
         return self._listings(rows, scores, scores > search.BARRED, k)
 
-    def embed(self, texts: Any, weighting: Weighting | None = None, *, text_field: str | None = None) -> np.ndarray:
+    def embed(
+        self, texts: Any, weighting: Weighting | None = None, *, text_field: str | list[str] | None = None
+    ) -> np.ndarray:
         """A row for each text, made of its known tokens' vectors. One with none gets zeros, and a warning.
 
         Args:
             texts: Strings or lists of tokens: in a list, a series, or a pandas, Polars or Arrow frame.
             weighting: "mean", "frequency" or "whitened". The default is the one that suits the model.
-            text_field: The column to read, of a frame that has several.
+            text_field: The column to read, or the columns to join, of a frame that has several.
         """
         from wvcore.vectors.embedding import as_texts
 
@@ -284,7 +290,7 @@ class Vectors:
     def embed_and_count(
         self, texts: Any, weighting: Weighting | None = None, threads: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`embed`, with the number of known tokens in each text in place of the warning."""
+        """(what `embed` gives, the number of known tokens in each text). It logs no warning."""
         return self.lexicon.embedder.embed(texts, weighting, threads)
 
     def as_integers(self) -> Vectors:
@@ -306,7 +312,7 @@ class Vectors:
         """Store the model as the next, promoted version in a folder such as out/models/NAME. Returns its path."""
         return str(save_copy(self.model, Location.of(folder)))
 
-    def export(self, path: str | os.PathLike[str], format: str = "compact", **options: Any) -> Record:
+    def export(self, path: str | os.PathLike[str], format: str, **options: Any) -> Record:
         """Write the model as `wv export` does, with its flags as `options`. Returns what `--json` prints."""
         from wvcore.vectors.exchange.exporting import checked_options, export
 
@@ -338,6 +344,8 @@ class Vectors:
 
     def _listings(self, rows: np.ndarray, scores: np.ndarray, wanted: np.ndarray, k: int) -> list[Neighbors]:
         wanted &= np.cumsum(wanted, axis=1) <= k
-        pairs = list(zip(spelled(self._keys(), rows[wanted]), scores[wanted].tolist(), strict=True))
+        pairs = list(
+            zip(self.lexicon.marked(spelled(self._keys(), rows[wanted])), scores[wanted].tolist(), strict=True)
+        )
         counts = wanted.sum(axis=1).tolist()
         return [pairs[end - count : end] for count, end in zip(counts, accumulate(counts), strict=True)]

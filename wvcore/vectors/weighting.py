@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from wvcore.artifacts import Model
-from wvcore.artifacts.model import WEIGHING_COUNTS
+from wvcore.artifacts.model import WEIGHING_COUNTS, WHITENING
 
 Weighting = Literal["mean", "frequency", "whitened"]
 
@@ -15,14 +15,15 @@ _MEASURED_WORDS = 30_000  # rarer ones add little to statistics that are weighte
 _FLOOR = 0.05  # of the mean variance. Without it, whitening would blow up directions that hold only noise
 
 
-def frequencies(counts: np.ndarray) -> np.ndarray:
+def frequencies(counts: np.ndarray, kept_share: float = 1.0) -> np.ndarray:
     """An imported file has no counts, but lists its words by falling count: Zipf's law stands in."""
     counts = counts if counts.any() else 1 / np.arange(1, len(counts) + 1)
-    return counts / counts.sum()
+    return counts / counts.sum() * kept_share
 
 
-def frequency_weights(counts: np.ndarray) -> np.ndarray:
-    return (_SMOOTHING / (_SMOOTHING + frequencies(counts))).astype(np.float32)
+def frequency_weights(counts: np.ndarray, kept_share: float = 1.0) -> np.ndarray:
+    """`kept_share` of the tokens belong to these words, if others were pruned."""
+    return (_SMOOTHING / (_SMOOTHING + frequencies(counts, kept_share))).astype(np.float32)
 
 
 def whitening(rows: np.ndarray, shares: np.ndarray, power: float = 0.5) -> np.ndarray:
@@ -46,8 +47,14 @@ def weighing_counts(model: Model) -> np.ndarray:
     return model.state.get(WEIGHING_COUNTS, model.counts)
 
 
+def token_weights_of(model: Model) -> np.ndarray:
+    return frequency_weights(weighing_counts(model), model.manifest.get("fidelity", {}).get("tokens", 1.0))
+
+
 def centre_and_whitening(model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Those of the "whitened" weighting. A word counts by its share of the weight in a typical text."""
+    if WHITENING in model.state:
+        return model.state[WHITENING][0], model.state[WHITENING][1:]
     counts = weighing_counts(model)
     measured = np.argsort(-counts, kind="stable")[:_MEASURED_WORDS]
     rows, shares = model.matrix[measured], (frequencies(counts) * frequency_weights(counts))[measured]
@@ -60,4 +67,4 @@ def rows_to_average(model: Model) -> np.ndarray:
     if default_weighting(model) == "mean":
         return model.matrix
     centre, transform = centre_and_whitening(model)
-    return (model.matrix - centre) @ transform * frequency_weights(weighing_counts(model))[:, None]
+    return (model.matrix - centre) @ transform * token_weights_of(model)[:, None]

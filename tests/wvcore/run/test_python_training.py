@@ -176,3 +176,35 @@ class TestScikitLearn:
         assert pickle.loads(pickle.dumps(search)).predict(frame[:9]).tolist() == topics[:9]
         given = wvcore.sklearn.TextVectorizer(vectors=trained, normalize=False).set_output(transform="pandas")
         np.testing.assert_array_equal(given.fit_transform(frame["body"]), trained.embed(TEXTS))
+
+
+def test_what_is_no_text_is_never_taken_for_one(trained, tmp_path):
+    pd.DataFrame({"text": TEXTS}).to_csv(file := tmp_path / "a.csv")
+    for use in (wvcore.train, trained.embed):
+        with pytest.raises(wvcore.UserError, match="frame"):
+            use(pd.read_csv(file, chunksize=100))
+    for texts in ([object()], ["text", ["tokens"]], ["half \ud800"], file):
+        with pytest.raises(wvcore.UserError):
+            trained.embed(texts)
+    np.testing.assert_array_equal(trained.embed([iter(text.split()) for text in TEXTS]), trained.embed(TEXTS))
+    assert wvcore.train([str(file)], **QUICK).matrix.tobytes() == trained.matrix.tobytes()
+    joined = trained.embed(pd.DataFrame({"a": ["t1w1", None], "b": ["t2w2", "t3w3"]}), text_field=["a", "b"])
+    np.testing.assert_array_equal(joined, trained.embed(["t1w1 t2w2", "t3w3"]))
+
+
+def test_ids_that_pandas_made_floats_are_the_same_ids_everywhere():
+    histories = pd.Series([[1e10 + item for item in history] for history in walks(300, aisles=[1])])
+    vectors = wvcore.train(histories, "contrastive", dim=8, epochs=1)
+    assert sorted(vectors.words)[0] == "10000000010" and (vectors.embed_and_count(histories)[1] >= 3).all()
+    assert vectors.predict_batch(histories[:1]) == [vectors.predict(histories[0])]
+    ids = pd.Series([1e10 + 10, np.nan])
+    assert [len(found) for found in vectors.neighbors_batch(ids, 2, exclude=ids)] == [2, 0]
+    assert vectors.neighbors_batch(vectors.get(ids), 1)[1] == [] and ids.map(vectors.get)[1] is None
+
+
+def test_ngrams_are_inherited_and_a_guessed_tokenizer_is_not(trained):
+    earlier = wvcore.train(TEXTS, "fasttext", buckets=5000, max_n=4, **QUICK)
+    later = wvcore.train(TEXTS[:50], init_from=earlier, freeze=True, epochs=1)
+    np.testing.assert_allclose(later["t1w99"], earlier["t1w99"], atol=1e-6)
+    wrapped = wvcore.Vectors.from_arrays(trained.words, trained.matrix)
+    assert len(wvcore.train([f"{text}." for text in TEXTS * 2], init_from=wrapped, epochs=1)) == len(trained)

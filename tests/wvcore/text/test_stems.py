@@ -42,6 +42,8 @@ def test_a_word_that_is_another_words_stem_finds_its_own():
     vectors = wvcore.train(["experiment experimental results"] * 20, dim=4, epochs=1, tokenizer={"stem": "english"})
     assert vectors.words == ["experi", "experiment", "result"]
     assert (vectors[["experiment", "experimental", "experi"]] == vectors.matrix[[0, 1, 0]]).all()
+    assert (vectors[vectors.words] == vectors.matrix).all()
+    assert vectors.neighbors("result", exclude=[word for word, _ in vectors.neighbors("result")]) == []
 
 
 def test_with_english_stems_a_rare_question_word_does_not_decide_a_search():

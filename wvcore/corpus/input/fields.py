@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,14 +106,6 @@ def _scalars(values: Sequence[Any]) -> list[str | None]:
 
 def _joined(texts: Sequence[Any]) -> str | None:
     return "\n\n".join(filter(None, _scalars(texts))) or None
-
-
-def whole_if_possible(column: pa.Array) -> pa.Array:
-    """pandas saves ids as floats if one is missing, and Arrow would spell a long one as 1.23456789012e+11."""
-    if pa.types.is_floating(column.type.value_type if is_list(column) else column.type):
-        with suppress(pa.ArrowException):
-            return column.cast(pa.large_list(pa.int64()) if is_list(column) else pa.int64())
-    return column
 
 
 def value_at(record: Any, field: str) -> Any:

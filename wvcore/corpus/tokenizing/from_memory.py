@@ -1,13 +1,12 @@
 """A corpus of Python strings or token lists, for training in process."""
 
-import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
 
 from wvcore.core import Location, Record, Runner, UserError, blocks_of, fingerprint, grouped_by_size
-from wvcore.core.frames import is_missing
+from wvcore.core.frames import as_token, is_frame, is_missing
 from wvcore.corpus.input.batch import TOKEN_LISTS, Batch
 from wvcore.corpus.input.formats.lines import in_blocks
 from wvcore.corpus.input.ledger import Ledger
@@ -59,9 +58,14 @@ def _batches(documents: Iterable[Any], ledger: Ledger) -> Iterator[Batch]:
             ledger.drop("records with no text")
             continue
         if not is_text:
-            if isinstance(document, bytes | dict) or not isinstance(document, Iterable):
+            if (
+                isinstance(document, bytes | dict)
+                or not isinstance(document, Iterable)
+                or (type(document) is not list and is_frame(document))
+            ):
                 raise UserError(
-                    f"Item {number} of the corpus is a {type(document).__name__}. Pass texts, or lists of tokens."
+                    f"Item {number} of the corpus is a {type(document).__name__}. "
+                    "Pass texts, lists of tokens, one frame or a path."
                 )
             # A copy, since a generator may fill the same list again.
             document = document.tolist() if hasattr(document, "tolist") else list(document)
@@ -81,14 +85,6 @@ def _batch(documents: list[Any]) -> Batch:
         try:
             return Batch.of_documents(pa.array(documents, TOKEN_LISTS))
         except pa.ArrowTypeError:
-            return Batch.of_documents(pa.array([list(map(_token, tokens)) for tokens in documents], TOKEN_LISTS))
+            return Batch.of_documents(pa.array([list(map(as_token, tokens)) for tokens in documents], TOKEN_LISTS))
     except (UnicodeEncodeError, pa.ArrowInvalid) as error:
         raise UserError(f"Each token must be valid Unicode ({error}).") from None
-
-
-def _token(value: Any) -> str | None:
-    if isinstance(value, str) or is_missing(value):
-        return value if isinstance(value, str) else None
-    if isinstance(value, numbers.Integral):
-        return str(value)
-    raise UserError(f"The token {value!r:.60} is a {type(value).__name__}. Tokens are strings or integers.")

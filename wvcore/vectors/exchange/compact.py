@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from wvcore.artifacts import Model
-from wvcore.artifacts.model import LEAD
+from wvcore.artifacts.model import LEAD, WEIGHING_COUNTS, WHITENING
 from wvcore.core import Location, Record, UserError, ceil_div
 from wvcore.core.records import as_record, check_format
 from wvcore.text.ngrams import NgramScheme, NgramVectors
@@ -20,6 +20,7 @@ from wvcore.text.pipeline import TextPipeline
 from wvcore.text.tokenizer import Tokenizer
 from wvcore.vectors.exchange import shrinking
 from wvcore.vectors.exchange.quantizing import CodedRows, quantize
+from wvcore.vectors.weighting import centre_and_whitening, default_weighting
 
 _MAGIC, _RECORD = b"ARROW1\0\0", b"wvcore"
 _SHRINKING = 20  # by default, a model with n-grams is made this many times smaller than its float32 tables
@@ -29,6 +30,11 @@ _KEPT_OF_MANIFEST = ("kind", "settings", "run", "embedding", "prediction")
 
 def _coded_columns(name: str, rows: Any) -> Record:
     return {f"{name}.{part}": getattr(rows, part).ravel() for part in ("codes", "points", "scales")}
+
+
+def _runs(name: str, counts: np.ndarray) -> Record:
+    starts = np.flatnonzero(np.diff(counts, prepend=-1))
+    return {name: counts[starts], f"{name}.repeats": np.diff(starts, append=len(counts))}
 
 
 def _checksum(columns: dict[str, pa.Array]) -> int:
@@ -54,9 +60,12 @@ def _ngram_room(whole: Model, columns: dict[str, pa.Array]) -> int:
 
 def write(sink: IO[bytes], model: Model, whole: Model, bits: int, most_ngrams: int | None) -> Record:
     """`model` is the part of `whole` to write. Returns what was lost."""
-    coded, runs = quantize(model.matrix, bits), np.flatnonzero(np.diff(model.counts, prepend=-1))
-    arrays = _coded_columns("vectors", coded) | {"words": model.words.cast(pa.string())}
-    arrays |= {"counts": model.counts[runs], "counts.repeats": np.diff(runs, append=len(model.counts))}
+    coded, kept = quantize(model.matrix, bits), len(model.words)
+    arrays = _coded_columns("vectors", coded) | {"words": model.words.cast(pa.string())} | _runs("counts", model.counts)
+    if WEIGHING_COUNTS in whole.state:
+        arrays |= _runs(WEIGHING_COUNTS, whole.state[WEIGHING_COUNTS][:kept])
+    if default_weighting(whole) == "whitened" and (kept < len(whole.words) or WHITENING in whole.state):
+        arrays[WHITENING] = np.vstack(centre_and_whitening(whole)).ravel()
     widths = {"vectors": 8 // bits}
     if LEAD in whole.state:
         arrays |= _coded_columns(LEAD, quantize(whole.rotated(whole.state[LEAD][: len(coded)]), bits))
@@ -73,6 +82,7 @@ def write(sink: IO[bytes], model: Model, whole: Model, bits: int, most_ngrams: i
         arrays = _coded_columns("ngrams", ngrams.matrix) | {"ngrams.buckets": ngrams.buckets.astype(np.uint32)}
         columns |= {name: _fresh(values) for name, values in arrays.items()}
     loss = shrinking.word_loss(model.matrix, np.asarray(coded)) | shrinking.unseen_word_loss(whole, ngrams)
+    loss |= shrinking.pruning_loss(whole, kept, ngrams)
     record = {
         "manifest": {key: whole.manifest[key] for key in _KEPT_OF_MANIFEST if key in whole.manifest}
         | {"fidelity": loss},
@@ -132,8 +142,9 @@ def read(file: Location) -> Model | None:
     ngrams = record["ngrams"] and NgramVectors(
         NgramScheme(**record["ngrams"]), numbers("ngrams.buckets").astype(np.int64), coded("ngrams")
     )
-    counts, state = (
-        np.repeat(numbers("counts"), numbers("counts.repeats")),
-        {LEAD: coded(LEAD)} if LEAD in record["widths"] else {},
-    )
-    return Model(columns["words"], counts, coded("vectors"), text, ngrams, state, record["manifest"])
+    counted = (name for name in ("counts", WEIGHING_COUNTS) if name in columns)
+    state: Record = {name: np.repeat(numbers(name), numbers(f"{name}.repeats")) for name in counted}
+    state |= {LEAD: coded(LEAD)} if LEAD in record["widths"] else {}
+    state |= {WHITENING: numbers(WHITENING).reshape(-1, record["dim"])} if WHITENING in columns else {}
+    manifest = record["manifest"] | {"source": {"file": str(file), "format": "compact"}}
+    return Model(columns["words"], state.pop("counts"), coded("vectors"), text, ngrams, state, manifest)

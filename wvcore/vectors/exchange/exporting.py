@@ -70,6 +70,8 @@ class ExportOptions(Section):
 
 def check_options(options: ExportOptions) -> None:
     """Refuse what no model could be exported with."""
+    if options.format == "compact" and (options.unit or options.vectors != "published"):
+        raise UserError("compact holds the model as it is published. Leave out `unit` and `vectors`.")
     if options.buckets and options.format not in ("compact", "fasttext"):
         raise UserError(f"{options.format} holds no n-grams, so it has no buckets. Use compact or fasttext.")
     if options.float16 and options.format not in _HOLDS_FLOAT16:
@@ -146,6 +148,8 @@ def _write_file(sink: IO[bytes], model: Model, options: ExportOptions) -> None:
 
 def _select(model: Model, options: ExportOptions) -> Model:
     top, which = options.top, options.vectors
+    if which == "word" and "fidelity" in model.manifest:
+        raise UserError("A compact model has only its published vectors.")
     if which == "summed":
         matrix = model.side("word", top) + model.side("context", top)
     elif which == "published" and options.format == "model2vec":

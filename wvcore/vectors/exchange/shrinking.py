@@ -10,6 +10,7 @@ from wvcore.artifacts import Model
 from wvcore.core import Record, blocks_of
 from wvcore.text.ngrams import NgramScheme, NgramVectors
 from wvcore.vectors import search
+from wvcore.vectors.weighting import frequencies, weighing_counts
 
 _WORDS_AT_ONCE = 1 << 13  # hashing takes some kilobytes a word
 _SAMPLED_WORDS, _QUERIES, _NEIGHBORS = 2000, 200, 10
@@ -53,6 +54,18 @@ def unseen_word_loss(whole: Model, ngrams: NgramVectors | None) -> Record:
         return {}
     words = unseen_words(whole.words)
     return {"unseen_words": _mean_cosine(whole.ngrams.compose(words), ngrams.compose(words))}
+
+
+def pruning_loss(whole: Model, kept: int, ngrams: NgramVectors | None) -> Record:
+    """The share of tokens whose words stay, and how near the n-grams come to the other words' vectors."""
+    share = frequencies(weighing_counts(whole), whole.manifest.get("fidelity", {}).get("tokens", 1.0))[:kept].sum()
+    pruned = np.arange(kept, len(whole.words), max(1, (len(whole.words) - kept) // _SAMPLED_WORDS))
+    if not (len(pruned) and ngrams):
+        return {"tokens": round(float(share), 4)}
+    return {
+        "tokens": round(float(share), 4),
+        "pruned_words": _mean_cosine(whole.matrix[pruned], ngrams.compose(whole.words.take(pruned))),
+    }
 
 
 def word_loss(before: np.ndarray, after: np.ndarray) -> Record:

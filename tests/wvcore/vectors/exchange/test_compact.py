@@ -46,13 +46,13 @@ def test_it_is_small_and_near_and_says_how_near(fasttext, tmp_path, wv):
 
 
 def test_pruned_and_unseen_words_come_from_the_ngrams(fasttext, tmp_path):
-    written = fasttext.export(tmp_path / "small", top=100, bits=8, buckets=10**6)
+    written = fasttext.export(tmp_path / "small", "compact", top=100, bits=8, buckets=10**6)
     small = wvcore.load(tmp_path / "small")
     assert len(small) == 100 and written["ngrams"] == len(fasttext.model.ngrams.buckets)
     assert cosine(small[UNSEEN], fasttext[UNSEEN]) > 0.98 and small[fasttext.words[-1]].any()
     assert (
         0.3
-        < fasttext.export(tmp_path / "small", buckets=2000)["fidelity"]["unseen_words"]
+        < fasttext.export(tmp_path / "small", "compact", buckets=2000)["fidelity"]["unseen_words"]
         < written["fidelity"]["unseen_words"]
     )
 
@@ -63,9 +63,9 @@ def test_phrases_pieces_and_predictions_travel_with_it(tmp_path):
     )
     items = wvcore.train(walks(), "contrastive", dim=32, features={item: [item // 10] for item in range(300)})
     for vectors, text in ((phrased, "New York"), (with_pieces(), "singing king"), (made(["one"], dim=1), "one")):
-        vectors.export(tmp_path / "small")
+        vectors.export(tmp_path / "small", "compact")
         np.testing.assert_allclose(wvcore.load(tmp_path / "small").embed([text]), vectors.embed([text]), atol=1e-4)
-    items.export(tmp_path / "small")
+    items.export(tmp_path / "small", "compact")
     assert dict(wvcore.load(tmp_path / "small").predict([12, 13], 3)) == pytest.approx(
         dict(items.predict([12, 13], 3)), abs=0.2
     )
@@ -73,7 +73,7 @@ def test_phrases_pieces_and_predictions_travel_with_it(tmp_path):
 
 
 def test_damage_and_a_newer_format_are_refused(tmp_path):
-    made(300).export(file := tmp_path / "small")
+    made(300).export(file := tmp_path / "small", "compact")
     data = file.read_bytes()
     at = data.index(pa.ipc.open_file(data).read_all()["vectors.codes"][0].values.to_numpy().tobytes())
     changed = {
@@ -96,3 +96,15 @@ def test_a_fasttext_file_of_few_words_has_few_buckets(fasttext, tmp_path):
     np.testing.assert_allclose(theirs.vectors, fasttext.matrix[:900], atol=1e-4)
     assert cosine(theirs[UNSEEN], fasttext[UNSEEN]) > 0.7
     assert fasttext.export(tmp_path / "small.bin", "fasttext", buckets=50)["ngrams"] == 50
+
+
+def test_pruning_is_reported_and_leaves_texts_of_kept_words_as_they_were(fasttext, tmp_path):
+    lost = fasttext.export(tmp_path / "small", "compact", top=200, bits=8)["fidelity"]
+    assert (
+        lost["tokens"] == pytest.approx(fasttext.counts[:200].sum() / 60_000, abs=1e-4)
+        and 0 < lost["pruned_words"] < 0.99
+    )
+    small, texts = wvcore.load(tmp_path / "small"), [fasttext.words[at : at + 5] for at in range(190)]
+    np.testing.assert_allclose(small.embed(texts), fasttext.embed(texts), atol=2e-3)
+    with pytest.raises(wvcore.UserError, match="the model itself"):
+        small.export(tmp_path / "small", "compact")

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from wvcore.core import UserError
+from wvcore.core.frames import whole_if_possible
 from wvcore.corpus.input.batch import TEXTS
 from wvcore.corpus.input.fields import (
     Rows,
@@ -20,7 +21,6 @@ from wvcore.corpus.input.fields import (
     missing_field,
     rows_of_records,
     wanted_fields,
-    whole_if_possible,
 )
 from wvcore.corpus.input.formats.lines import too_large, whole_lines, without_damage
 from wvcore.corpus.input.ledger import EXAMPLES

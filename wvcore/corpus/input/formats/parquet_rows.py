@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from wvcore.core import UserError
+from wvcore.core.frames import whole_if_possible
 from wvcore.corpus.input.batch import TEXTS, TOKEN_LISTS
 from wvcore.corpus.input.fields import (
     EACH,
@@ -22,7 +23,6 @@ from wvcore.corpus.input.fields import (
     missing_field,
     rows_of_records,
     wanted_fields,
-    whole_if_possible,
 )
 from wvcore.corpus.input.formats.lines import too_large
 from wvcore.corpus.input.limits import BLOCK_BYTES, EXPANSION_FREE_BYTES, RECORD_BYTES
