@@ -59,7 +59,7 @@ def test_a_terminal_gets_a_bar_and_sigterm_ends_the_run_and_all_it_started(team,
         os.close(device)
         reader = threading.Thread(target=read, daemon=True)
         reader.start()
-        run.until(lambda: re.search(rb"train:sgns .*%.* tokens/s .*\d:\d\d:\d\d", bytes(shown[-20000:])))
+        run.until(lambda: re.search(rb"train:sgns: .*%.*<[\d:]+, .* tokens/s", bytes(shown[-20000:])))
         assert "java" in [member.name() for member in run.survivors()]
         run.process.terminate()
         assert run.finish(patience=30) == 1

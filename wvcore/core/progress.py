@@ -1,6 +1,7 @@
 """Progress of long work. The library writes log lines; a terminal or a notebook may have bars instead."""
 
 import logging
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -44,7 +45,11 @@ def log_lines(label: str, total: float, unit: str) -> Iterator[Advance]:
 def bar(label: str, total: float, unit: str) -> Iterator[Advance]:
     from tqdm import tqdm
 
-    with tqdm(desc=label, total=total, unit=f" {unit}", unit_scale=True, leave=False) as shown:
+    # Left to itself, tqdm draws nothing on a terminal that reports no size, as a container's may.
+    columns, rows = shutil.get_terminal_size()
+    with tqdm(
+        desc=label, total=total, unit=f" {unit}", unit_scale=True, leave=False, ncols=columns - 1, nrows=rows
+    ) as shown:
         yield lambda amount: shown.update(min(amount, total - shown.n))
 
 

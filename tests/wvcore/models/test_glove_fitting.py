@@ -126,5 +126,5 @@ def test_divergence_names_the_rate(tmp_path):
 def test_the_default_rate_falls_where_rare_pairs_weigh_more(tmp_path, chosen, rate):
     result = fitted(tmp_path, CORPUS.lines[:20], GloveSettings(dim=4, epochs=1, **chosen))[1]
     assert result.resolved["learning_rate"] == pytest.approx(rate, abs=1e-4)
-    stated = fitted(tmp_path, CORPUS.lines[:20], GloveSettings(dim=4, epochs=1, **chosen | result.resolved))[1]
+    stated = fitted(tmp_path, CORPUS.lines[:20], GloveSettings(dim=4, **chosen | result.resolved))[1]
     assert np.array_equal(result.matrix, stated.matrix)
