@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 OUT ?= out
 
-.PHONY: demo run test test-consumers check
+.PHONY: demo run test test-cluster test-consumers check
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py "$(OUT)/demo"
@@ -13,6 +13,10 @@ run: .venv/installed
 
 test: .venv/tests-installed
 	$(BIN)/pytest
+
+# A Spark master with two workers, reading from and writing to an S3 server.
+test-cluster: .venv/tests-installed
+	$(BIN)/pytest -m cluster
 
 # The heavy readers of our files. Building fastText needs a C++ compiler, and the report's test needs Chromium.
 test-consumers: .venv/consumers-installed

@@ -21,6 +21,8 @@ from wvcore.core.parquet import read_table
 from wvcore.run.plan import plan_run
 from wvcore.run.run_file import run_settings
 
+pytestmark = pytest.mark.cluster
+
 PROFILE = Path(__file__).parents[2] / "conf" / "standalone.toml"
 MODELS = {
     "sgns": {"distributed": True, "replicas": 2, "merges": 2, "epochs": 1, "dim": 16},
