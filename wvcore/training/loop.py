@@ -114,7 +114,9 @@ def end_epoch(name: str, trainer: Trainer, cursor: Cursor, seconds: float) -> Cu
     check_loss(name, trainer, cursor.epoch, loss, _FINAL_LIMIT if cursor.epoch + 1 == trainer.epochs else _EPOCH_LIMIT)
     mean = loss.total / loss.pairs if loss.pairs else None
     shown = "no pairs" if mean is None else f"loss {mean:.4f}"
-    log.info("train:%s: epoch %d of %d, %s, %.1f s", name, cursor.epoch + 1, trainer.epochs, shown, seconds)
+    # Many quick epochs share about ten lines. The manifest has every loss.
+    if seconds >= 1 or (trainer.epochs - cursor.epoch - 1) % max(trainer.epochs // 10, 1) == 0:
+        log.info("train:%s: epoch %d of %d, %s, %.1f s", name, cursor.epoch + 1, trainer.epochs, shown, seconds)
     return Cursor(cursor.epoch + 1, losses=[*cursor.losses, mean])
 
 

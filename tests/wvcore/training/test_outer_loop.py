@@ -1,9 +1,11 @@
 import math
+import re
 import time
 
 import numpy as np
 import pytest
 
+import wvcore
 from wvcore.core import Location
 from wvcore.core.errors import DivergedError
 from wvcore.training.checkpoints import Checkpoints
@@ -78,3 +80,10 @@ def test_a_table_that_is_not_finite_is_refused_whatever_the_loss():
     tally.tables["visits"][2] = math.inf
     with pytest.raises(DivergedError, match="not finite"):
         run_epochs("m", tally, 1, None)
+
+
+def test_many_quick_epochs_share_ten_lines_of_the_log(caplog):
+    with caplog.at_level("INFO", "wvcore"):
+        vectors = wvcore.train([list("abcdef")] * 20, dim=4, epochs=50)
+    assert re.findall(r"epoch (\d+) of 50", caplog.text) == [str(number) for number in range(5, 51, 5)]
+    assert len(vectors.losses) == 50
