@@ -46,16 +46,19 @@ def as_token(value: Any) -> str | None:
 def _text_or_tokens(value: Any) -> Any:
     if is_frame(value):
         raise UserError("These are several data frames. Join them into one, or pass the path of their file.")
-    is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-    return list(map(as_token, value)) if is_list else as_token(value)
+    are_tokens = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+    return list(map(as_token, value)) if are_tokens else as_token(value)
+
+
+def is_list(column: pa.Array) -> bool:
+    return hasattr(column, "value_lengths")
 
 
 def whole_if_possible(column: pa.Array) -> pa.Array:
     """For ids that pandas made floats, since Arrow would spell a long one as 1.23456789012e+11."""
-    is_list = hasattr(column, "value_lengths")
-    if pa.types.is_floating(column.type.value_type if is_list else column.type):
+    if pa.types.is_floating(column.type.value_type if is_list(column) else column.type):
         with suppress(pa.ArrowException):
-            return column.cast(pa.large_list(pa.int64()) if is_list else pa.int64())
+            return column.cast(pa.large_list(pa.int64()) if is_list(column) else pa.int64())
     return column
 
 

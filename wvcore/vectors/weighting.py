@@ -47,8 +47,13 @@ def weighing_counts(model: Model) -> np.ndarray:
     return model.state.get(WEIGHING_COUNTS, model.counts)
 
 
+def kept_share_of(model: Model) -> float:
+    """The share of the corpus's tokens whose words a pruned model still has."""
+    return model.manifest.get("fidelity", {}).get("tokens", 1.0)
+
+
 def token_weights_of(model: Model) -> np.ndarray:
-    return frequency_weights(weighing_counts(model), model.manifest.get("fidelity", {}).get("tokens", 1.0))
+    return frequency_weights(weighing_counts(model), kept_share_of(model))
 
 
 def centre_and_whitening(model: Model) -> tuple[np.ndarray, np.ndarray]:

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wvcore.core.frames import is_list
 from wvcore.corpus.input.batch import TEXTS, TOKEN_LISTS, Batch
-from wvcore.corpus.input.fields import Rows, is_list
+from wvcore.corpus.input.fields import Rows
 from wvcore.corpus.input.open_extent import OpenExtent
 from wvcore.corpus.input.reading import rows_of
 from wvcore.corpus.input.selection import (

@@ -178,7 +178,3 @@ def is_valid(columns: dict[str, pa.Array]) -> bool:
     except pa.ArrowInvalid:
         return False
     return True
-
-
-def is_list(column: pa.Array) -> bool:
-    return hasattr(column, "value_lengths")

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wvcore.core import UserError
+from wvcore.core.frames import is_list
 from wvcore.corpus.input.batch import NEW_DOCUMENT, NEW_FIELD, TEXTS, TOKEN_LISTS, Batch
-from wvcore.corpus.input.fields import EACH, Rows, is_list
+from wvcore.corpus.input.fields import EACH, Rows
 from wvcore.corpus.input.open_extent import OpenExtent
 from wvcore.corpus.input.settings import Condition
 

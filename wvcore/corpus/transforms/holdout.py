@@ -1,5 +1,6 @@
 """Keeping some documents from training. A hash of its tokens decides, so the choice lasts as a corpus grows."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -57,23 +58,35 @@ def _keep_side(share: float, held_out: bool, pack: Pack, writer: PackWriter) -> 
     return {"held_out_contexts": int(chosen.sum())}
 
 
-class SplitStage(CorpusStage):
-    """One side of the split: the held-out documents, or the rest."""
+class SideStage(CorpusStage):
+    """One side of a corpus that is split for evaluation. `setting` names the key that gives the share."""
 
-    algorithm_version = 1
-
-    def __init__(self, corpus: CorpusStage, share: float, held_out: bool) -> None:
-        super().__init__("holdout" if held_out else "split", corpus.out, [corpus], {"holdout": share})
+    def __init__(self, name: str, setting: str, corpus: CorpusStage, share: float, held_out: bool) -> None:
+        super().__init__(name, corpus.out, [corpus], {setting: share})
         self._corpus, self._share, self._held_out = corpus, share, held_out
 
     def profile(self) -> TextProfile:
         """Of both sides together. All copies of a line fall on one side, where the other would not show them."""
         return self._corpus.profile()
 
+    def _split(
+        self, runner: Runner, keep_side: Callable[[float, bool, Pack, PackWriter], Record]
+    ) -> tuple[list[Pack], list[Pack]]:
+        """(the whole corpus's packs, this side's)."""
+        whole, rewrite = self._corpus.packs(), partial(keep_side, self._share, self._held_out)
+        return whole, self.rewrite_packs(runner, [(pack, self.decided_by, rewrite) for pack in whole])
+
+
+class SplitStage(SideStage):
+    """The held-out documents, or the rest."""
+
+    algorithm_version = 1
+
+    def __init__(self, corpus: CorpusStage, share: float, held_out: bool) -> None:
+        super().__init__("holdout" if held_out else "split", "holdout", corpus, share, held_out)
+
     def build(self, runner: Runner) -> Record:
-        whole = self._corpus.packs()
-        rewrite = partial(_keep_side, self._share, self._held_out)
-        packs = self.rewrite_packs(runner, [(pack, self.decided_by, rewrite) for pack in whole])
+        whole, packs = self._split(runner, _keep_side)
         if self._held_out:
             return corpus_record(packs, {})
         kept = {"documents": sum(pack.documents for pack in packs), "tokens": sum(pack.tokens for pack in packs)}

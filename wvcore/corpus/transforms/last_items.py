@@ -1,14 +1,12 @@
 """Keeping the last item of some histories from training, to see whether a model can predict it."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from wvcore.core import Record, Runner, UserError
 from wvcore.corpus.shards import CorpusStage, Pack, PackWriter, corpus_record, derived_record, offsets_of
-from wvcore.corpus.shards.profile import TextProfile
-from wvcore.corpus.transforms.holdout import sentences_of
+from wvcore.corpus.transforms.holdout import SideStage, sentences_of
 from wvcore.text.tokenizer import VERBATIM
 
 # A history is chosen by a hash of this many of its first items. So it stays chosen as it grows, and the choice does
@@ -34,17 +32,13 @@ def _keep_side(share: float, held_out: bool, pack: Pack, writer: PackWriter) -> 
     return {}
 
 
-class LastItemStage(CorpusStage):
-    """One side of the split: the chosen histories whole, or the corpus without their last items."""
+class LastItemStage(SideStage):
+    """The chosen histories whole, or the corpus without their last items."""
 
     algorithm_version = 1
 
     def __init__(self, corpus: CorpusStage, share: float, held_out: bool) -> None:
-        super().__init__("tested histories" if held_out else "last items", corpus.out, [corpus], {"last_item": share})
-        self._corpus, self._share, self._held_out = corpus, share, held_out
-
-    def profile(self) -> TextProfile:
-        return self._corpus.profile()
+        super().__init__("tested histories" if held_out else "last items", "last_item", corpus, share, held_out)
 
     def build(self, runner: Runner) -> Record:
         if self._corpus.text().tokenizer != VERBATIM:
@@ -52,8 +46,7 @@ class LastItemStage(CorpusStage):
                 "evaluation.last_item is for logs, and this corpus is text. Use evaluation.holdout, or read the log "
                 'as token lists, with corpus.group_by or format = "lists".'
             )
-        whole, rewrite = self._corpus.packs(), partial(_keep_side, self._share, self._held_out)
-        packs = self.rewrite_packs(runner, [(pack, self.decided_by, rewrite) for pack in whole])
+        whole, packs = self._split(runner, _keep_side)
         if self._held_out:
             return corpus_record(packs, {})
         held = sum(pack.tokens for pack in whole) - sum(pack.tokens for pack in packs)

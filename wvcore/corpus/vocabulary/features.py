@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wvcore.core import Location, Record, Runner, Stage, UserError, fingerprint
+from wvcore.core.frames import is_list
 from wvcore.core.parquet import part_file, read_table, write_table
 from wvcore.corpus.input.extents import keys_of
-from wvcore.corpus.input.fields import Rows, is_list
+from wvcore.corpus.input.fields import Rows
 from wvcore.corpus.input.ledger import Ledger
 from wvcore.corpus.input.open_extent import OpenExtent
 from wvcore.corpus.input.reading import read_with, rows_of

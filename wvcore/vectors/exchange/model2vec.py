@@ -81,10 +81,14 @@ def write(create: Callable[[str], IO[bytes]], model: Model) -> None:
     from safetensors.numpy import save
 
     kind = model.text.tokenizer.kind
-    steps = {f"segment {kind.title()}": kind in segmenters.PACKAGES, "join phrases": model.text.phrases is not None}
-    for step in (step for step, is_taken in (steps | {"stem": model.text.tokenizer.stem}).items() if is_taken):
+    is_taken = {
+        f"segment {kind.title()}": kind in segmenters.PACKAGES,
+        "join phrases": model.text.phrases is not None,
+        "stem": model.text.tokenizer.stem is not None,
+    }
+    if steps := [step for step in is_taken if is_taken[step]]:
         raise UserError(
-            f"model2vec cannot {step}, so it would embed text differently from this model. "
+            f"model2vec cannot {steps[0]}, so it would embed text differently from this model. "
             "Use `wv embed`, or another format."
         )
     tokenizer, rows = _tokenizer_and_rows(model)

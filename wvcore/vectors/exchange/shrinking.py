@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
 
 from wvcore.artifacts import Model
 from wvcore.core import Record, blocks_of
 from wvcore.text.ngrams import NgramScheme, NgramVectors
 from wvcore.vectors import search
-from wvcore.vectors.weighting import frequencies, weighing_counts
+from wvcore.vectors.weighting import frequencies, kept_share_of, weighing_counts
 
 _WORDS_AT_ONCE = 1 << 13  # hashing takes some kilobytes a word
 _SAMPLED_WORDS, _QUERIES, _NEIGHBORS = 2000, 200, 10
@@ -36,6 +35,8 @@ def most_useful(ngrams: NgramVectors, words: pa.Array, count: int) -> NgramVecto
 
 def rehashed(ngrams: NgramVectors, words: pa.Array, buckets: int) -> NgramVectors:
     """In fewer buckets. Each holds the mean of the known words' n-grams that now fall in it."""
+    from scipy.sparse import csr_array  # slow to import, and reading a run file or a vector file loads this module
+
     scheme = replace(ngrams.scheme, buckets=buckets)
     old, new = _buckets_of(words, ngrams.scheme), _buckets_of(words, scheme)
     rows = np.minimum(np.searchsorted(ngrams.buckets, old), len(ngrams.buckets) - 1)
@@ -58,7 +59,7 @@ def unseen_word_loss(whole: Model, ngrams: NgramVectors | None) -> Record:
 
 def pruning_loss(whole: Model, kept: int, ngrams: NgramVectors | None) -> Record:
     """The share of tokens whose words stay, and how near the n-grams come to the other words' vectors."""
-    share = frequencies(weighing_counts(whole), whole.manifest.get("fidelity", {}).get("tokens", 1.0))[:kept].sum()
+    share = frequencies(weighing_counts(whole), kept_share_of(whole))[:kept].sum()
     pruned = np.arange(kept, len(whole.words), max(1, (len(whole.words) - kept) // _SAMPLED_WORDS))
     if not (len(pruned) and ngrams):
         return {"tokens": round(float(share), 4)}

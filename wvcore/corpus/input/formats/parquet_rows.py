@@ -12,13 +12,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from wvcore.core import UserError
-from wvcore.core.frames import whole_if_possible
+from wvcore.core.frames import is_list, whole_if_possible
 from wvcore.corpus.input.batch import TEXTS, TOKEN_LISTS
 from wvcore.corpus.input.fields import (
     EACH,
     Rows,
     find_column,
-    is_list,
     is_valid,
     missing_field,
     rows_of_records,
